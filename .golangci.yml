@@ -136,7 +136,7 @@ linters:
       - path: _test\.go
         linters: [cyclop]
       # The programs that run on a rehearsal's nodes are commands too.
-      - path: ^(cmd/|test/bench/|resources/rehearsal/internal/node/)|_test\.go$
+      - path: ^(cmd/|test/bench/|internal/armschema/reviewer/|resources/rehearsal/internal/node/)|_test\.go$
         text: only cmd prints, prompts or exits
 formatters:
   enable: [gofmt]

@@ -44,17 +44,24 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// binary returns azrig, if this machine can run a fleet.
-func binary(t *testing.T) string {
+// built returns azrig as a user would build it.
+func built(t *testing.T) string {
 	t.Helper()
 	testenv.Slow(t)
-	testenv.Root(t)
-	testenv.Programs(t, fleet.Programs()...)
 	path, err := buildOnce()
 	if err != nil {
 		t.Fatal(err)
 	}
 	return path
+}
+
+// binary is built, if this machine can run a fleet.
+func binary(t *testing.T) string {
+	t.Helper()
+	testenv.Slow(t)
+	testenv.Root(t)
+	testenv.Programs(t, fleet.Programs()...)
+	return built(t)
 }
 
 type (

@@ -38,7 +38,7 @@ func TestOnAzureRehearsed(t *testing.T) {
 	t.Cleanup(func() { resetRehearsal(t, home) })
 	runSmokeTest(t, "true", func(env *testscript.Env) {
 		env.Setenv("AZRIG_REHEARSAL_HOME", home)
-		env.Setenv("AZRIG_REHEARSAL_SCHEMAS", testenv.Schemas())
+		env.Vars = append(env.Vars, testenv.Reviewer())
 	})
 }
 

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"azrig/engine"
+	"azrig/internal/testenv"
 )
 
 var exhaustive = flag.Bool("exhaustive", false, "kill builds at each point alone, and captures with every target and state")
@@ -179,7 +180,8 @@ func (w workstation) check(err error) {
 
 func (w workstation) command(args ...string) *exec.Cmd {
 	command := exec.CommandContext(w.ctx, "azrig", append([]string{"--local", "--debug"}, args...)...)
-	command.Dir, command.Env = w.dir, []string{"GOGC=400", "HOME=" + w.dir, "AZRIG_REHEARSAL_HOME=" + filepath.Join(w.dir, ".cloud")}
+	command.Dir = w.dir
+	command.Env = []string{"GOGC=400", testenv.Reviewer(), "HOME=" + w.dir, "AZRIG_REHEARSAL_HOME=" + filepath.Join(w.dir, ".cloud")}
 	return command
 }
 

@@ -55,7 +55,7 @@ func TestTranscripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			home := filepath.Join(env.WorkDir, ".cloud")
 			env.Setenv("AZRIG_REHEARSAL_HOME", home)
-			env.Setenv("AZRIG_REHEARSAL_SCHEMAS", testenv.Schemas())
+			env.Vars = append(env.Vars, testenv.Reviewer())
 			env.Setenv("EXAMPLES", examples)
 			env.Setenv("GUIDES", filepath.Join(examples, "../docs/guides"))
 			env.Setenv("REFERENCE", os.Getenv("AZRIG_REFERENCE_DATA"))

@@ -10,21 +10,15 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
+
+	"azrig/internal/review"
 )
 
-// Write is a definition as a resource provider gets it, with no expression left.
-type Write struct {
-	Type, APIVersion string
-	// Name is the resource's own, without its parent's.
-	Name string
-	Body map[string]any
-	// Present is what a GET of the resource gives, or nil. The schemas leave out
-	// read-only properties, which Azure ignores, so those that it has may be sent back.
-	Present map[string]any
-}
+// Write goes when the local cloud has moved to package review.
+type Write = review.Write
 
 // Check returns an error if the schema of the type does not allow the definition.
-func (v *Validator) Check(w Write) error {
+func (v *Validator) Check(w review.Write) error {
 	schema, err := v.schema(w.Type, w.APIVersion)
 	if schema == nil {
 		return err

@@ -28,22 +28,6 @@ func ReferenceData(t testing.TB, elem ...string) string {
 	return filepath.Join(append([]string{root}, elem...)...)
 }
 
-// Schemas returns the folder of Azure's schemas, or nothing without the reference data.
-func Schemas() string {
-	if root := os.Getenv("AZRIG_REFERENCE_DATA"); root != "" {
-		return filepath.Join(root, "azure", "arm-schemas", "schemas")
-	}
-	return ""
-}
-
-// HoldToSchemas has every local cloud that a process opens check what is written
-// against [Schemas]. It is for TestMain, after rehearsal.Main.
-func HoldToSchemas() {
-	if dir := Schemas(); dir != "" {
-		os.Setenv("AZRIG_REHEARSAL_SCHEMAS", dir)
-	}
-}
-
 // Root requires the test to run as root.
 func Root(t testing.TB) {
 	t.Helper()

@@ -1,4 +1,6 @@
-package main
+//go:build linux
+
+package test
 
 import (
 	"encoding/json"
@@ -42,10 +44,10 @@ func readJSON[T any](t *testing.T, path string) (decoded T, text []byte) {
 // the result with what azhpc makes of it.
 func TestCorpusMatchesAzhpc(t *testing.T) {
 	t.Parallel()
-	testenv.Slow(t)
+	azrig := built(t)
 	testenv.Programs(t, "python3")
 	cases, templates := append(azhpcCases(t, "corpus"), azhpcCases(t, "merged")...), t.TempDir()
-	args := append([]string{testenv.ReferenceData(t, "tools", "check-corpus"), "azrig"}, cases...)
+	args := append([]string{testenv.ReferenceData(t, "tools", "check-corpus"), azrig}, cases...)
 	check := exec.CommandContext(t.Context(), "python3", args...)
 	check.Env = append(os.Environ(), "KEEP_TEMPLATES="+templates, "azhpc_dir=")
 	if output, err := check.CombinedOutput(); err != nil {
@@ -76,8 +78,9 @@ func tokens(t *testing.T, path string) []json.Token {
 
 func TestMergeMatchesAzhpc(t *testing.T) {
 	t.Parallel()
+	azrig := built(t)
 	for _, dir := range azhpcCases(t, "merged") {
-		merge := exec.CommandContext(t.Context(), "azrig", "merge", filepath.Join(dir, "blocks", "*.json"), "config.json", filepath.Join(dir, "merge-variables.json"))
+		merge := exec.CommandContext(t.Context(), azrig, "merge", filepath.Join(dir, "blocks", "*.json"), "config.json", filepath.Join(dir, "merge-variables.json"))
 		merge.Dir = t.TempDir()
 		if output, err := merge.CombinedOutput(); err != nil {
 			t.Fatalf("%v\n%s", err, output)
