@@ -3,6 +3,7 @@
 package test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -110,7 +111,8 @@ func TestOpenSSH(t *testing.T) {
 		env.Setenv("PATH", programs+":"+os.Getenv("PATH"))
 		env.Setenv("FLEET", hosts.Dir)
 		env.Setenv("FLEET_NETWORK", hosts.Network())
-		return addHosts(env.WorkDir, hosts)
+		transcript.Setup(env)
+		return errors.Join(hosts.QuickLogins(), addHosts(env.WorkDir, hosts))
 	}})
 }
 

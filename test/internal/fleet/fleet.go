@@ -5,7 +5,10 @@
 package fleet
 
 import (
+	"crypto/rand"
+	"crypto/rsa"
 	_ "embed"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"os"
@@ -13,6 +16,9 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
+
+	"golang.org/x/crypto/ssh"
 )
 
 //go:embed fleet.sh
@@ -48,8 +54,7 @@ func Start(nodes int) (*Fleet, error) {
 	for i := range nodes {
 		f.Nodes = append(f.Nodes, fmt.Sprintf("node%03d", i+1))
 	}
-	launcher := filepath.Join(dir, "fleet")
-	if err := writeExecutable(launcher, script); err != nil {
+	if err := errors.Join(writeExecutable(filepath.Join(dir, "fleet"), script), writeKey(filepath.Join(dir, "id_rsa"))); err != nil {
 		return nil, err
 	}
 	if _, err := f.control("up", strconv.Itoa(nodes), dir); err != nil {
@@ -58,6 +63,32 @@ func Start(nodes int) (*Fleet, error) {
 	pid, err := os.ReadFile(filepath.Join(dir, "pid"))
 	f.state = filepath.Join("/proc", strings.Split(string(pid), " ")[0], "root", dir, "state")
 	return f, err
+}
+
+// adminKey serves all of a process's fleets, since making one takes as long as starting a host.
+var adminKey = sync.OnceValues(func() (*rsa.PrivateKey, error) { return rsa.GenerateKey(rand.Reader, 2048) })
+
+func writeKey(path string) error {
+	key, err := adminKey()
+	if err != nil {
+		return err
+	}
+	block, err := ssh.MarshalPrivateKey(key, "hpcadmin")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, pem.EncodeToMemory(block), 0o600)
+}
+
+// QuickLogins has OpenSSH's client do without its post-quantum key exchange,
+// which is most of what a login costs it. The benchmarks keep the default.
+func (f *Fleet) QuickLogins() error {
+	path := filepath.Join(f.Dir, "ssh_config")
+	config, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, append(config, "  KexAlgorithms curve25519-sha256\n"...), 0o644)
 }
 
 // writeExecutable writes through another process. A child forked by another

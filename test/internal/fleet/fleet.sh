@@ -15,7 +15,7 @@
 # This contains accidents; it is not a sandbox for hostile code.
 #
 # The workstation sees this machine's files, but its home is DIR/home.
-# DIR gets id_rsa(.pub), hosts ("name ip"), known_hosts, ssh_config and log:
+# DIR must hold id_rsa. It gets id_rsa.pub, hosts ("name ip"), known_hosts, ssh_config and log:
 #
 #   fleet exec DIR ssh -F DIR/ssh_config node001 sudo id
 #
@@ -57,8 +57,7 @@ stopped() { ! running; }
 write_client_files() {
 	local n=$1 i
 	mkdir -p "$dir/state" "$dir/home/.ssh"
-	[[ -f $dir/id_rsa && -f $dir/id_rsa.pub ]] ||
-		ssh-keygen -q -t rsa -b 2048 -N '' -C "$admin" -f "$dir/id_rsa"
+	ssh-keygen -y -f "$dir/id_rsa" >"$dir/id_rsa.pub"
 	rm -f "$dir/home/.ssh/known_hosts" "$dir/known_hosts" "$dir/pid"
 	{
 		echo "jumpbox $lan.254"
