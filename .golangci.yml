@@ -102,14 +102,14 @@ linters:
             - {pkg: azrig/resources/rehearsal/internal/workstation, desc: providers reach the cloud through provider.Backend}
         pure:
           files:
+            - "${base-path}/engine/config/*.go"
             - "${base-path}/engine/config/internal/azhpc/*.go"
-            - "${base-path}/engine/config/internal/model/*.go"
             - "${base-path}/engine/config/internal/naming/*.go"
             - "${base-path}/engine/config/internal/piece/*.go"
             - "${base-path}/engine/config/internal/tree/*.go"
             - "${base-path}/engine/internal/declared/*.go"
             - "${base-path}/engine/internal/image/recipe/*.go"
-            - "${base-path}/engine/internal/list/*.go"
+            - "${base-path}/internal/list/*.go"
             - "${base-path}/engine/internal/scriptcheck/*.go"
             - "${base-path}/engine/internal/symptom/*.go"
             - "${base-path}/engine/internal/target/*.go"

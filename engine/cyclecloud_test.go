@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"azrig/engine/config"
+	"azrig/engine/config/configfile"
 	"azrig/steps/local"
 )
 
@@ -80,7 +81,7 @@ func TestBuildDrivesCycleCloud(t *testing.T) {
 			t.Fatal("cannot write", name)
 		}
 	}
-	cfg, diagnostics := config.Load("config.json", config.Options{NoVNet: true})
+	cfg, diagnostics := configfile.Load("config.json", config.Options{NoVNet: true})
 	if cfg == nil {
 		t.Fatal(diagnostics)
 	}

@@ -9,6 +9,7 @@ import (
 	"azrig/cmd/azrig/internal/project"
 	"azrig/cmd/azrig/internal/ui"
 	"azrig/engine"
+	"azrig/engine/config/configfile"
 )
 
 const captureHelp = `Deprovision a VM of the cluster, make an image of it, and delete it.
@@ -51,7 +52,7 @@ func runCapture(ctx context.Context, a *app, options captureOptions) error {
 	if err != nil {
 		return err
 	}
-	options.Target, err = cfg.NewCapture(options.Target, options.managed)
+	options.Target, err = configfile.NewCapture(cfg, options.Target, options.managed)
 	if err != nil {
 		return ui.Usagef("%v", err)
 	}

@@ -10,7 +10,7 @@ import (
 
 	"azrig/cmd/azrig/internal/project"
 	"azrig/cmd/azrig/internal/ui"
-	"azrig/engine/config"
+	"azrig/engine/config/configfile"
 	"azrig/internal/plain"
 )
 
@@ -52,7 +52,7 @@ func runConvert(p *project.Project, options convertOptions) error {
 	if err != nil {
 		return err
 	}
-	converted, diagnostics := config.Convert(path, options.output, reading)
+	converted, diagnostics := configfile.Convert(path, options.output, reading)
 	if err := p.Judge(diagnostics); err != nil {
 		return err
 	}

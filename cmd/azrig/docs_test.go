@@ -17,6 +17,7 @@ import (
 
 	"azrig/engine"
 	"azrig/engine/config"
+	"azrig/engine/config/configfile"
 	"azrig/internal/transcript"
 )
 
@@ -170,7 +171,7 @@ func TestEveryConfigInTheManualIsValid(t *testing.T) {
 			if err := errors.Join(os.WriteFile(path, []byte(text), 0o644), os.WriteFile(filepath.Join(dir, "ada.pub"), userKey, 0o644)); err != nil {
 				t.Fatal(err)
 			}
-			cfg, diagnostics := config.Load(path, config.Options{SkipScripts: true})
+			cfg, diagnostics := configfile.Load(path, config.Options{SkipScripts: true})
 			if tried++; cfg != nil {
 				_, diagnostics = engine.NewPlan(cfg)
 			}

@@ -10,6 +10,7 @@ import (
 	"azrig/cmd/azrig/internal/project"
 	"azrig/cmd/azrig/internal/ui"
 	"azrig/engine/config"
+	"azrig/engine/config/configfile"
 	"azrig/examples"
 )
 
@@ -49,7 +50,7 @@ func initExample(p *project.Project, options initOptions) error {
 	}
 	return initFrom(p, source, options, func(values map[string]string) ([]config.File, config.Diagnostics) {
 		// With a target of its own, the variables reach no config that the user's folder has already.
-		files, diagnostics := config.Init(source, filepath.Join(scratch, ".target"), values)
+		files, diagnostics := configfile.Init(source, filepath.Join(scratch, ".target"), values)
 		for i, d := range diagnostics {
 			diagnostics[i].Range.File = strings.TrimPrefix(d.Range.File, scratch+string(filepath.Separator))
 		}

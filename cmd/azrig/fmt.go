@@ -12,6 +12,7 @@ import (
 	"azrig/cmd/azrig/internal/project"
 	"azrig/cmd/azrig/internal/ui"
 	"azrig/engine/config"
+	"azrig/engine/config/configfile"
 	"azrig/internal/plain"
 )
 
@@ -45,7 +46,7 @@ func runFmt(p *project.Project, paths []string, check bool) error {
 	var changed []string
 	formatted := map[string][]byte{}
 	for _, file := range files {
-		text, found := config.FormatHCL(file)
+		text, found := configfile.FormatHCL(file)
 		diagnostics = append(diagnostics, found...)
 		if text != nil && formatted[file] == nil {
 			changed = append(changed, file)

@@ -18,6 +18,7 @@ import (
 
 	"azrig/engine"
 	"azrig/engine/config"
+	"azrig/engine/config/configfile"
 	"azrig/resources"
 )
 
@@ -131,7 +132,7 @@ func (p *generatedProject) writeValid(choose func(attempt uint64) draws) draws {
 }
 
 func (p *generatedProject) loads(text string) bool {
-	cfg, _ := config.Load(p.file, config.Options{WorkDir: p.dir})
+	cfg, _ := configfile.Load(p.file, config.Options{WorkDir: p.dir})
 	if cfg == nil {
 		return false
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"azrig/engine/config"
+	"azrig/engine/config/configfile"
 	"azrig/internal/plain"
 	"azrig/resources"
 	"azrig/resources/azure"
@@ -30,8 +31,8 @@ func newGetCommand(a *app) *cobra.Command {
 }
 
 func runGet(ctx context.Context, a *app, query string) error {
-	value, err := evaluate(ctx, a, func(path string, options config.Options, ask config.Ask) (json.RawMessage, config.Diagnostics, error) {
-		return config.Get(path, options, query, ask)
+	value, err := evaluate(ctx, a, func(path string, options config.Options, ask configfile.Ask) (json.RawMessage, config.Diagnostics, error) {
+		return configfile.Get(path, options, query, ask)
 	})
 	if err != nil {
 		return err
@@ -68,7 +69,7 @@ func plainValue(value json.RawMessage) (text string, err error) {
 }
 
 // evaluate signs in only when a macro is first needed.
-func evaluate(ctx context.Context, a *app, read func(string, config.Options, config.Ask) (json.RawMessage, config.Diagnostics, error)) (json.RawMessage, error) {
+func evaluate(ctx context.Context, a *app, read func(string, config.Options, configfile.Ask) (json.RawMessage, config.Diagnostics, error)) (json.RawMessage, error) {
 	path, err := a.project.Path()
 	if err != nil {
 		return nil, err

@@ -11,6 +11,7 @@ import (
 	"azrig/cmd/azrig/internal/project"
 	"azrig/cmd/azrig/internal/ui"
 	"azrig/engine/config"
+	"azrig/engine/config/configfile"
 	"azrig/internal/plain"
 )
 
@@ -61,7 +62,7 @@ func initProject(p *project.Project, options initOptions) (err error) {
 		return err
 	}
 	return initFrom(p, source, options, func(values map[string]string) ([]config.File, config.Diagnostics) {
-		return config.Init(source, options.dir, values)
+		return configfile.Init(source, options.dir, values)
 	})
 }
 
@@ -113,7 +114,7 @@ func initValues(p *project.Project, lists []string) (map[string]string, error) {
 }
 
 func showUnset(p *project.Project, source string) error {
-	names, diagnostics := config.UnsetVariables(source)
+	names, diagnostics := configfile.UnsetVariables(source)
 	if err := p.Judge(diagnostics); err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"azrig/cmd/azrig/internal/project"
 	"azrig/cmd/azrig/internal/ui"
 	"azrig/engine/config"
+	"azrig/engine/config/configfile"
 )
 
 const mergeHelp = `Merge does what azhpc's init-and-merge.sh does. It merges the JSON blocks into
@@ -54,7 +55,7 @@ func runMerge(p *project.Project, blocks []string, out, variables string) error 
 	if len(p.Vars)+len(p.VarFiles) > 0 {
 		return ui.Usagef("merge takes variables only from its third argument; set others afterwards with init --vars")
 	}
-	merged, diagnostics := config.Merge(out, blocks, variables)
+	merged, diagnostics := configfile.Merge(out, blocks, variables)
 	if err := p.Judge(diagnostics); err != nil {
 		return err
 	}

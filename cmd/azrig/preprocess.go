@@ -4,14 +4,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"azrig/cmd/azrig/internal/ui"
-	"azrig/engine/config"
+	"azrig/engine/config/configfile"
 )
 
 func newPreprocessCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "preprocess", Short: "Print a config with variables, macros and secrets resolved", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			whole, err := evaluate(command.Context(), a, config.Preprocess)
+			whole, err := evaluate(command.Context(), a, configfile.Preprocess)
 			if err != nil {
 				return err
 			}

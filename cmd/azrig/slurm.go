@@ -16,6 +16,7 @@ import (
 	"azrig/cmd/azrig/internal/ui"
 	"azrig/engine"
 	"azrig/engine/config"
+	"azrig/engine/config/configfile"
 )
 
 // slurmOptions are those of the two commands that Slurm calls.
@@ -109,7 +110,7 @@ func (o slurmOptions) load(a *app, depth project.Depth) (*config.Config, error) 
 	if err != nil {
 		return nil, err
 	}
-	cfg, diagnostics := config.Load(path, settings.Options)
+	cfg, diagnostics := configfile.Load(path, settings.Options)
 	if cfg == nil {
 		a.console.Diagnostics(diagnostics)
 		return nil, project.ErrInvalid

@@ -22,6 +22,7 @@ import (
 
 	"azrig/engine"
 	"azrig/engine/config"
+	"azrig/engine/config/configfile"
 	"azrig/internal/testenv"
 	"azrig/resources/azure"
 	"azrig/resources/rehearsal"
@@ -72,7 +73,7 @@ func load(t *testing.T, dir, text string) *config.Config {
 	t.Helper()
 	path := filepath.Join(dir, "main.hcl")
 	write(t, path, text)
-	cfg, diagnostics := config.Load(path, config.Options{WorkDir: dir})
+	cfg, diagnostics := configfile.Load(path, config.Options{WorkDir: dir})
 	if cfg == nil {
 		t.Fatalf("%v\n%s", diagnostics, text)
 	}
@@ -153,7 +154,7 @@ func (d *desk) resume(text string) error {
 		must(d.t, err)
 		write(d.t, filepath.Join(options.WorkDir, file.Name), string(content))
 	}
-	cfg, diagnostics := config.Load(filepath.Join(options.WorkDir, files[0].Name), options)
+	cfg, diagnostics := configfile.Load(filepath.Join(options.WorkDir, files[0].Name), options)
 	if cfg == nil {
 		d.t.Fatal(diagnostics)
 	}

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"azrig/engine/config"
+	"azrig/engine/config/configfile"
 	"azrig/internal/testenv"
 	"azrig/resources/rehearsal"
 )
@@ -27,7 +28,7 @@ func TestMain(m *testing.M) {
 
 // A suite is the edits to one kind of block or object.
 type suite struct {
-	// kind is as [config.Keys] has it.
+	// kind is as [configfile.Keys] has it.
 	kind string
 	// config has %s where the keys go, and usual has those that it needs.
 	config, usual string
@@ -89,7 +90,7 @@ func TestEveryKeyHasAnEdit(t *testing.T) {
 		for _, e := range s.parse(t) {
 			edited[s.kind] = append(edited[s.kind], e.key)
 			write(t, filepath.Join(dir, "main.hcl"), e.after)
-			for kind, keys := range config.Keys("main.hcl", config.Options{WorkDir: dir}) {
+			for kind, keys := range configfile.Keys("main.hcl", config.Options{WorkDir: dir}) {
 				accepted[kind] = append(accepted[kind], keys...)
 			}
 		}

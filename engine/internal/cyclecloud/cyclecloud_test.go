@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"azrig/engine/config"
+	"azrig/engine/config/configfile"
 	"azrig/engine/internal/enginetest"
 	"azrig/engine/internal/list"
 	"azrig/resources"
@@ -27,7 +28,7 @@ func TestCycleCloudComesLastAndLeavesNoSecretInAFile(t *testing.T) {
 	enginetest.Must(t, os.Mkdir(filepath.Join(dir, "scripts"), 0o700))
 	enginetest.Must(t, os.WriteFile(filepath.Join(dir, "scripts", "say.sh"), []byte("echo\n"), 0o700))
 	enginetest.Must(t, os.WriteFile(filepath.Join(dir, "config.json"), []byte(withSecrets), 0o600))
-	cfg, diagnostics := config.Load("config.json", config.Options{WorkDir: dir, NoVNet: true})
+	cfg, diagnostics := configfile.Load("config.json", config.Options{WorkDir: dir, NoVNet: true})
 	if cfg == nil {
 		t.Fatal(diagnostics)
 	}

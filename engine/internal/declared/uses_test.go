@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"azrig/engine/config"
+	"azrig/engine/config/configfile"
 )
 
 const usingConfig = `
@@ -60,7 +61,7 @@ func TestUsesAreFoundInMountsStepsAndPools(t *testing.T) {
 	if err := os.WriteFile(path, []byte(usingConfig), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	cfg, diagnostics := config.Load(path, config.Options{SkipScripts: true})
+	cfg, diagnostics := configfile.Load(path, config.Options{SkipScripts: true})
 	if diagnostics.HasErrors() {
 		t.Fatal(diagnostics)
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"azrig/engine/config"
+	"azrig/engine/config/configfile"
 	"azrig/resources/azure"
 )
 
@@ -24,7 +25,7 @@ func Config(t testing.TB, clusterKeys string, blocks ...string) *config.Config {
 	text += Block("cluster", "lab", `location = "eastus"`, `resource_group = "g"`, `admin_user = "ops"`, clusterKeys)
 	path := filepath.Join(t.TempDir(), "main.hcl")
 	Must(t, os.WriteFile(path, []byte(text), 0o600))
-	cfg, diagnostics := config.Load(path, config.Options{WorkDir: filepath.Dir(path)})
+	cfg, diagnostics := configfile.Load(path, config.Options{WorkDir: filepath.Dir(path)})
 	if cfg == nil {
 		t.Fatal(diagnostics)
 	}

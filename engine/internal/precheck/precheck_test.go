@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"azrig/engine/config"
+	"azrig/engine/config/configfile"
 )
 
 func TestABuildVMIsNoWayToTheOthers(t *testing.T) {
@@ -27,7 +28,7 @@ func TestABuildVMIsNoWayToTheOthers(t *testing.T) {
 		if err := os.WriteFile(path, []byte(base+test.more), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		cfg, diagnostics := config.Load(path, config.Options{})
+		cfg, diagnostics := configfile.Load(path, config.Options{})
 		if cfg == nil {
 			t.Fatal(name, diagnostics)
 		}

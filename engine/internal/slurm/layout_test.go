@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"azrig/engine/config"
+	"azrig/engine/config/configfile"
 	"azrig/engine/internal/hosts"
 	"azrig/resources/azure"
 )
@@ -32,7 +33,7 @@ func envOf(t *testing.T, keys string, resuming bool) map[string]map[string]strin
 	if err := os.WriteFile(path, []byte(strings.NewReplacer("{ ", "{\n", "; ", "\n", " }", "\n}").Replace(text)), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	cfg, diagnostics := config.Load(path, config.Options{})
+	cfg, diagnostics := configfile.Load(path, config.Options{})
 	if cfg == nil {
 		t.Fatal(diagnostics)
 	}

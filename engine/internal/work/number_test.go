@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"azrig/engine/config"
+	"azrig/engine/config/configfile"
 	"azrig/engine/internal/hosts"
 	"azrig/resources/azure"
 	"azrig/steps"
@@ -18,7 +19,7 @@ func numbered(c *hosts.Cluster, tag string) steps.Step {
 }
 
 func TestAPartitionsNodeHasOneNumberWhicheverOthersExist(t *testing.T) {
-	cfg, diagnostics := config.Load("main.hcl", config.Options{WorkDir: "../../../examples/slurm-autoscale", Vars: map[string]string{"max_nodes": "2"}})
+	cfg, diagnostics := configfile.Load("main.hcl", config.Options{WorkDir: "../../../examples/slurm-autoscale", Vars: map[string]string{"max_nodes": "2"}})
 	if cfg == nil {
 		t.Fatal(diagnostics)
 	}

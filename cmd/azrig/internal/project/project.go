@@ -14,6 +14,7 @@ import (
 	"azrig/cmd/azrig/internal/ui"
 	"azrig/engine"
 	"azrig/engine/config"
+	"azrig/engine/config/configfile"
 )
 
 // ErrInvalid ends a command whose diagnostics have been printed.
@@ -80,7 +81,7 @@ func (p *Project) Read(depth Depth) (Loaded, error) {
 	}
 	options.SkipScripts = depth == WithoutScripts
 	options.SecretsOptional = depth == WithoutScripts
-	cfg, diagnostics := config.Load(path, options)
+	cfg, diagnostics := configfile.Load(path, options)
 	var plan engine.Plan
 	if cfg != nil {
 		var more config.Diagnostics

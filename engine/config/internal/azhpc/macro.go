@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"azrig/engine/config/internal/model"
+	"azrig/engine/config"
 	"azrig/engine/config/internal/piece"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
@@ -73,7 +73,7 @@ func (e *Expander) macro(pieces []piece.Piece, at source.Span) *tree.Value {
 	return tree.TextOf(at, piece.Piece{Text: written, Origin: piece.FromMacro, Hidden: &piece.Hidden{
 		Reference: MacroText(pieces, func(p piece.Piece) string { return "@" + p.Hidden.Reference + "@" }),
 		Sensitive: lookup.Sensitive(),
-		Compute:   func(facts model.Facts) (piece.MacroValue, error) { return resolveNested(pieces, written, facts) },
+		Compute:   func(facts config.Facts) (piece.MacroValue, error) { return resolveNested(pieces, written, facts) },
 	}})
 }
 
@@ -99,7 +99,7 @@ func (e *Expander) brokenMacro(pieces []piece.Piece, at source.Span) *tree.Value
 }
 
 // resolveNested resolves a macro whose names come from other macros.
-func resolveNested(pieces []piece.Piece, written string, facts model.Facts) (piece.MacroValue, error) {
+func resolveNested(pieces []piece.Piece, written string, facts config.Facts) (piece.MacroValue, error) {
 	r := &piece.Resolution{Facts: facts}
 	text := MacroText(r.Resolve(pieces), nil)
 	if r.Err != nil {

@@ -3,7 +3,7 @@ package azhpc
 import (
 	"testing"
 
-	"azrig/engine/config/internal/model"
+	"azrig/engine/config"
 	"azrig/engine/config/internal/piece"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
@@ -22,7 +22,7 @@ func TestWhatAStringComesTo(t *testing.T) {
 		"{{other}}":                       {"{{other}}", piece.FromUser},
 		"@@file.txt":                      {"@file.txt", piece.FromUser},
 	} {
-		file := tree.NewFile("config.json", model.Options{})
+		file := tree.NewFile("config.json", config.Options{})
 		file.Source = source.New("config.json", `{"variables": {"name": "kv", "on": true, "db_password": "hush"}, "x": "`+written+`"}`)
 		got := New(file).Parse().Force().Member("x").Force()
 		if len(got.Pieces) != 1 || got.Text != want.text || got.Pieces[0].Origin != want.origin || file.Log.Errors > 0 {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"azrig/engine/config"
 	"azrig/engine/config/internal/hcleval"
-	"azrig/engine/config/internal/model"
 	"azrig/engine/config/internal/piece"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
@@ -189,8 +189,8 @@ func (e *Expander) Define(name string, v *tree.Value) {
 }
 
 // jsonVariable describes a variable of azhpc's, whose override is nil if none is given.
-func jsonVariable(m tree.Member, override *tree.Value, secret bool) model.Variable {
-	v := model.Variable{Name: m.Key.Text, Secret: secret, Given: override != nil}
+func jsonVariable(m tree.Member, override *tree.Value, secret bool) config.Variable {
+	v := config.Variable{Name: m.Key.Text, Secret: secret, Given: override != nil}
 	present := m.Value
 	if v.Given {
 		present = override

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"azrig/engine/config"
 	"azrig/engine/config/internal/hcleval"
-	"azrig/engine/config/internal/model"
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
@@ -124,7 +124,7 @@ func (r *hclReader) readARM(k kind, o *tree.Object, b *hcleval.Block) {
 
 // readInnerARM reads the arm of an object inside a block, where no id is known.
 func (r *secretReader) readInnerARM(o *tree.Object, made resources.Ref) {
-	if o.Format != model.HCL {
+	if o.Format != config.HCL {
 		return
 	}
 	if definition := r.readDefinition(o.Get("arm"), "arm", made.Type); definition != nil {

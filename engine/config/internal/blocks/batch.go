@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"azrig/engine/config"
 	"azrig/engine/config/internal/limits"
-	"azrig/engine/config/internal/model"
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
@@ -127,7 +127,7 @@ func (r *secretReader) readPoolMount(entry tree.Member) resources.Mount {
 
 // checkStartStep refuses what a node cannot do by itself.
 func (l *stepList) checkStartStep(s *StepDraft, pool string) {
-	if s.Kind != model.NodeScript {
+	if s.Kind != config.NodeScript {
 		l.Log.Errorf(s.Object.ValueAt("tag"), "Not for a start task", "%q has the tag %q, and its nodes run steps by themselves, with nobody to judge a check or take an image. Give the pool another tag.", pool, s.Tag)
 		return
 	}
@@ -144,7 +144,7 @@ func (l *stepList) checkStartOrder() {
 	var last []string
 	for _, s := range l.all {
 		rules := l.Config.TagRules[s.Tag]
-		s.StartTaskOnly = s.Skip == "" && len(rules) > 0 && !slices.ContainsFunc(rules, func(rule model.TagRule) bool {
+		s.StartTaskOnly = s.Skip == "" && len(rules) > 0 && !slices.ContainsFunc(rules, func(rule config.TagRule) bool {
 			m := l.hosts.machine(rule.Owner)
 			return m == nil || !m.HasStartTask()
 		})

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"azrig/engine/config"
 	"azrig/engine/config/internal/hcleval"
-	"azrig/engine/config/internal/model"
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
@@ -22,14 +22,14 @@ const (
 
 // readImageBlock reads HCL's image block.
 func (r *hclReader) readImageBlock(o *tree.Object, b *hcleval.Block) {
-	s := r.addStep(o, b.Label, model.Capture)
+	s := r.addStep(o, b.Label, config.Capture)
 	vm := tree.Reference(r.Log, o.Need("from"), "from", "vm")
 	name := o.Text("name")
 	if name.Text == "" {
 		name = b.Label
 	}
 	s.Script = captureScript
-	s.Origin = model.BuiltInOrigin
+	s.Origin = config.BuiltInOrigin
 	s.vmAt = vm.At
 	s.Target = &resources.Capture{
 		VM:    vm.Text,
@@ -57,7 +57,7 @@ func readVersion(log *source.Report, version source.Field) string {
 	if naming.GalleryVersion.Read(log, version) == "" {
 		return ""
 	}
-	if part := model.HugePart(version.Text); part != "" {
+	if part := naming.HugePart(version.Text); part != "" {
 		log.Errorf(version.At, "Invalid gallery version", "%s is too large. Keep each number below 2147483648.", part)
 	}
 	return version.Text
@@ -104,10 +104,10 @@ func (c *captureCheck) check() {
 	captured := map[string]source.Span{}
 	targets := naming.Space{}
 	for i, s := range c.steps.all {
-		if s.Kind == model.Deprovision {
+		if s.Kind == config.Deprovision {
 			c.checkDeprovision(s, c.steps.all[i+1:])
 		}
-		if s.Kind != model.Capture || s.Target.VM == "" || !c.checkCapturedVM(s) {
+		if s.Kind != config.Capture || s.Target.VM == "" || !c.checkCapturedVM(s) {
 			continue
 		}
 		if first, twice := captured[s.Target.VM]; twice {
@@ -117,7 +117,7 @@ func (c *captureCheck) check() {
 		captured[s.Target.VM] = s.vmAt
 		targets.Claim(c.Log, "image", source.Field{Text: s.Target.Image().String(), At: s.At})
 		c.checkGalleryName(s, c.steps.all[:i])
-		if c.Config.Format == model.JSON {
+		if c.Config.Format == config.JSON {
 			c.checkDeprovisioned(s, c.steps.all[:i])
 		} else {
 			c.checkImageBlock(s, c.steps.all[i+1:])
@@ -128,7 +128,7 @@ func (c *captureCheck) check() {
 func (c *captureCheck) checkGalleryName(capture *StepDraft, before []*StepDraft) {
 	t := capture.Target
 	for _, s := range before {
-		if s.Kind == model.Capture && t.Gallery != "" && s.Target.Subscription == t.Subscription && strings.EqualFold(s.Target.Gallery, t.Gallery) && !strings.EqualFold(s.Target.Group, t.Group) {
+		if s.Kind == config.Capture && t.Gallery != "" && s.Target.Subscription == t.Subscription && strings.EqualFold(s.Target.Gallery, t.Gallery) && !strings.EqualFold(s.Target.Group, t.Group) {
 			c.Log.Errorf(capture.Object.ValueAt("gallery"), "Duplicate name",
 				"Line %d puts a gallery %q in the group %q, and Azure allows that name only once in a subscription. Rename one, or use one group.", s.At.Line(), t.Gallery, s.Target.Group)
 			return
@@ -188,7 +188,7 @@ func (c *captureCheck) checkDeprovisioned(capture *StepDraft, before []*StepDraf
 	remedy := "Before this step, run " + deprovisionScript + " on one of its tags."
 	for _, s := range before {
 		if s.Script == deprovisionScript && s.touches(capture.Target.VM, c.steps.tags) {
-			if s.Kind == model.Deprovision {
+			if s.Kind == config.Deprovision {
 				return
 			}
 			remedy = "Capture needs the built-in " + deprovisionScript + ": remove the project's own."
@@ -208,7 +208,7 @@ func (c *captureCheck) checkDeprovision(deprovision *StepDraft, later []*StepDra
 	for _, s := range later {
 		if i := slices.IndexFunc(c.steps.tags[s.Tag], func(host string) bool { return gone[host] }); i >= 0 {
 			c.Log.Errorf(s.Object.ValueAt("tag"), "Step after deprovisioning", "This step would run on %q once it is deprovisioned, when nobody can sign in. Move it before line %d.", c.steps.tags[s.Tag][i], deprovision.At.Line())
-			if s.Kind == model.Deprovision {
+			if s.Kind == config.Deprovision {
 				return // That step reports the ones behind it.
 			}
 		}

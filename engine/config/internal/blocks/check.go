@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"azrig/engine/config"
 	"azrig/engine/config/internal/hcleval"
-	"azrig/engine/config/internal/model"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
 	"azrig/resources"
@@ -16,7 +16,7 @@ import (
 const leastInterval = 10 * time.Second
 
 func (r *hclReader) readCheckBlock(o *tree.Object, b *hcleval.Block) {
-	s := r.addStep(o, b.Label, model.HealthCheck)
+	s := r.addStep(o, b.Label, config.HealthCheck)
 	s.readCheck(healthScript)
 	s.readCompanions()
 }
@@ -40,10 +40,10 @@ func (l *stepList) expandChecks() {
 	}
 }
 
-func (l *stepList) companion(check *StepDraft, kind model.StepKind, suffix string) *StepDraft {
-	s := &StepDraft{At: check.At, Object: check.Object, Step: model.Step{
+func (l *stepList) companion(check *StepDraft, kind config.StepKind, suffix string) *StepDraft {
+	s := &StepDraft{At: check.At, Object: check.Object, Step: config.Step{
 		Kind: kind, Name: check.Name + suffix, Check: check.Name, Tag: check.Tag, Skip: check.Skip,
-		Script: strings.TrimPrefix(suffix, "."), Origin: model.BuiltInOrigin, Sudo: true,
+		Script: strings.TrimPrefix(suffix, "."), Origin: config.BuiltInOrigin, Sudo: true,
 	}}
 	for _, other := range l.all {
 		if strings.EqualFold(other.Name, s.Name) {
@@ -54,7 +54,7 @@ func (l *stepList) companion(check *StepDraft, kind model.StepKind, suffix strin
 }
 
 func (l *stepList) watchOf(check *StepDraft) *StepDraft {
-	s := l.companion(check, model.Watch, model.WatchSuffix)
+	s := l.companion(check, config.Watch, config.WatchSuffix)
 	s.after = check.after
 	s.Every = check.every
 	s.Sizes = l.sizesOf(check.Tag)
@@ -65,7 +65,7 @@ func (l *stepList) watchOf(check *StepDraft) *StepDraft {
 }
 
 func (l *stepList) fabricOf(check *StepDraft) *StepDraft {
-	s := l.companion(check, model.FabricCheck, model.FabricSuffix)
+	s := l.companion(check, config.FabricCheck, config.FabricSuffix)
 	s.after = []source.Field{{Text: check.Name, At: check.At}}
 	s.Tolerate = check.Tolerate
 	s.WarnOnly = check.WarnOnly

@@ -7,8 +7,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"azrig/engine/config"
 	"azrig/engine/config/internal/hcleval"
-	"azrig/engine/config/internal/model"
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
@@ -40,7 +40,7 @@ func (d *Draft) readCluster(o *tree.Object, inAzure bool) {
 	d.placementGroupRefused = c.PlacementGroup == "" && o.Get(placementKey) != nil
 
 	keyDir := d.Dir
-	if o.Format == model.JSON {
+	if o.Format == config.JSON {
 		keyDir = d.Options.WorkDir
 	}
 	d.Config.SSHKey = filepath.Join(keyDir, c.AdminUser+"_id_rsa")

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"azrig/engine/config"
 	"azrig/engine/config/internal/hcleval"
-	"azrig/engine/config/internal/model"
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/piece"
 	"azrig/engine/config/internal/source"
@@ -20,15 +20,15 @@ type cycleReader struct {
 	resolver piece.Resolver
 }
 
-func (c *cycleReader) cycleCloud() *model.CycleCloud {
+func (c *cycleReader) cycleCloud() *config.CycleCloud {
 	if c.Config.CycleCloud == nil {
-		c.Config.CycleCloud = &model.CycleCloud{}
+		c.Config.CycleCloud = &config.CycleCloud{}
 	}
 	return c.Config.CycleCloud
 }
 
 // addProject takes a name of the form project:spec:version.
-func (c *cycleReader) addProject(name source.Field, steps []model.CycleStep) {
+func (c *cycleReader) addProject(name source.Field, steps []config.CycleStep) {
 	parts := strings.Split(name.Text, ":")
 	if len(parts) != 3 {
 		c.Log.Errorf(name.At, "Invalid project name", "%q does not have three parts. Write project:spec:version, such as azurehpc:default:1.0.0.", name.Text)
@@ -38,13 +38,13 @@ func (c *cycleReader) addProject(name source.Field, steps []model.CycleStep) {
 		naming.Project.Check(c.Log, source.Field{Text: part, At: name.At})
 	}
 	cycle := c.cycleCloud()
-	cycle.Projects = append(cycle.Projects, model.CycleProject{Name: parts[0], Spec: parts[1], Version: parts[2], Steps: steps})
+	cycle.Projects = append(cycle.Projects, config.CycleProject{Name: parts[0], Spec: parts[1], Version: parts[2], Steps: steps})
 }
 
 // readStep reads a project's step. readInputs gives it its name and arguments.
-func (c *cycleReader) readStep(o *tree.Object, readInputs func(*StepDraft)) model.CycleStep {
+func (c *cycleReader) readStep(o *tree.Object, readInputs func(*StepDraft)) config.CycleStep {
 	script := o.RequiredText("script")
-	s := &StepDraft{Step: model.Step{Kind: model.NodeScript}, At: script.At, Object: o}
+	s := &StepDraft{Step: config.Step{Kind: config.NodeScript}, At: script.At, Object: o}
 	c.finder.attachScript(s, script)
 	c.finder.attachDeps(s)
 	readInputs(s)
@@ -53,18 +53,18 @@ func (c *cycleReader) readStep(o *tree.Object, readInputs func(*StepDraft)) mode
 	o.Finish()
 	s.Range = s.At.Locate()
 	s.Once = false
-	return model.CycleStep{Step: s.Step, Background: background}
+	return config.CycleStep{Step: s.Step, Background: background}
 }
 
-func (c *cycleReader) addCluster(o *tree.Object, name source.Field, parameters func(model.Facts) (model.Parameters, error)) {
+func (c *cycleReader) addCluster(o *tree.Object, name source.Field, parameters func(config.Facts) (config.Parameters, error)) {
 	naming.Cluster.Check(c.Log, name)
 	template := o.RequiredText("template").Text
 	dir := c.DirOf(name.At)
-	if o.Format == model.JSON {
+	if o.Format == config.JSON {
 		dir = c.Options.WorkDir
 	}
 	cycle := c.cycleCloud()
-	cluster := model.CycleCluster{Name: name.Text, Template: template, TemplateFile: source.Resolve(dir, template)}
+	cluster := config.CycleCluster{Name: name.Text, Template: template, TemplateFile: source.Resolve(dir, template)}
 	cluster.SetParameters(parameters)
 	cycle.Clusters = append(cycle.Clusters, cluster)
 }
@@ -87,11 +87,11 @@ func (r *jsonReader) readCycleCloud(top *tree.Object) {
 	o.Finish()
 }
 
-func (r *jsonReader) readCycleSteps(project tree.Member) []model.CycleStep {
+func (r *jsonReader) readCycleSteps(project tree.Member) []config.CycleStep {
 	if project.Value.Force().Kind != tree.List {
 		project.Value.Mismatch(r.Log, "A project", "a list of steps in [ ]")
 	}
-	var steps []model.CycleStep
+	var steps []config.CycleStep
 	taken := map[string]int{}
 	for i, item := range project.Value.Items {
 		o := r.Open(item, fmt.Sprintf("Step %d of %s", i+1, project.Key.Text), item.At)
@@ -103,7 +103,7 @@ func (r *jsonReader) readCycleSteps(project tree.Member) []model.CycleStep {
 	return steps
 }
 
-func (c *cycleReader) readJSONParameters(o *tree.Object) func(model.Facts) (model.Parameters, error) {
+func (c *cycleReader) readJSONParameters(o *tree.Object) func(config.Facts) (config.Parameters, error) {
 	v := o.Container("parameters", tree.Dict, "an object in { }")
 	if v.Kind != tree.Dict || !v.ForceAll(c.Log) {
 		return nil
@@ -112,11 +112,11 @@ func (c *cycleReader) readJSONParameters(o *tree.Object) func(model.Facts) (mode
 		c.hosts.checkLookups(text.Pieces, text.At)
 		return ""
 	}}).Write("", v)
-	return func(facts model.Facts) (model.Parameters, error) { return c.resolveParameters(v, facts, nil) }
+	return func(facts config.Facts) (config.Parameters, error) { return c.resolveParameters(v, facts, nil) }
 }
 
 // resolveParameters writes them as JSON. secrets are those already found in them.
-func (c *cycleReader) resolveParameters(v *tree.Value, facts model.Facts, secrets []string) (model.Parameters, error) {
+func (c *cycleReader) resolveParameters(v *tree.Value, facts config.Facts, secrets []string) (config.Parameters, error) {
 	r := &piece.Resolution{Own: c.resolver, Facts: facts, Secrets: secrets}
 	writer := &tree.Renderer{
 		Text: func(key string, v *tree.Value) string {
@@ -133,16 +133,16 @@ func (c *cycleReader) resolveParameters(v *tree.Value, facts model.Facts, secret
 	}
 	text := writer.Render(v)
 	if r.Err != nil {
-		return model.Parameters{}, fmt.Errorf("CycleCloud parameters: %w", r.Err)
+		return config.Parameters{}, fmt.Errorf("CycleCloud parameters: %w", r.Err)
 	}
-	return model.Parameters{JSON: text, Secrets: r.DistinctSecrets(), Deferred: r.Deferred}, nil
+	return config.Parameters{JSON: text, Secrets: r.DistinctSecrets(), Deferred: r.Deferred}, nil
 }
 
 func (r *hclReader) readProjectBlock(project *hcleval.Block) {
 	for _, attribute := range hcleval.AttributesInOrder(project.Body) {
 		r.Log.Errorf(r.hcl.At(attribute.NameRange), "Unknown key", `A project holds only steps. Move %q into one: step "name" {`, attribute.Name)
 	}
-	var steps []model.CycleStep
+	var steps []config.CycleStep
 	names := naming.Space{}
 	for _, inner := range project.Body.Blocks {
 		if inner.Type != "step" || len(inner.Labels) != 1 {
@@ -168,10 +168,10 @@ func (r *hclReader) readCycleClusterBlock(o *tree.Object, b *hcleval.Block) {
 		return
 	}
 	evaluate := r.hcl.FreeForm(attribute)
-	r.draft.cycle.addCluster(o, b.Label, func(facts model.Facts) (model.Parameters, error) {
+	r.draft.cycle.addCluster(o, b.Label, func(facts config.Facts) (config.Parameters, error) {
 		v, secrets, err := evaluate(facts)
 		if err != nil {
-			return model.Parameters{}, fmt.Errorf("CycleCloud parameters: %w", err)
+			return config.Parameters{}, fmt.Errorf("CycleCloud parameters: %w", err)
 		}
 		return r.draft.cycle.resolveParameters(v, facts, secrets)
 	})

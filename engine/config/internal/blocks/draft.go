@@ -6,7 +6,7 @@ package blocks
 import (
 	"strings"
 
-	"azrig/engine/config/internal/model"
+	"azrig/engine/config"
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/piece"
 	"azrig/engine/config/internal/source"
@@ -71,10 +71,10 @@ func (d *Draft) Load() {
 
 // Read decodes the file, and reports whether it could be parsed.
 func (d *Draft) Read() bool {
-	if d.Config.Format == model.JSON && !naming.Cluster.Matches(d.Config.Stem) || strings.Trim(d.Config.Stem, ".") == "" {
+	if d.Config.Format == config.JSON && !naming.Cluster.Matches(d.Config.Stem) || strings.Trim(d.Config.Stem, ".") == "" {
 		d.Log.Errorf(d.Source.Whole(), "Invalid file name", "%q would name the cluster's folders. Rename the file, using %s.", d.Config.Stem, naming.FileAllowed)
 	}
-	if d.Config.Format == model.JSON {
+	if d.Config.Format == config.JSON {
 		return (&jsonReader{File: d.File, draft: d}).read()
 	}
 	return (&hclReader{File: d.File, draft: d}).read()
@@ -104,7 +104,7 @@ func (d *Draft) check() {
 }
 
 // Finish returns the model of a draft that has no errors.
-func (d *Draft) Finish() *model.Config {
+func (d *Draft) Finish() *config.Config {
 	c := d.Config
 	c.Sources.Options = d.Options
 	c.Sources.Dir = d.Dir

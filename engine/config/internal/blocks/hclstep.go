@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"azrig/engine/config"
 	"azrig/engine/config/internal/hcleval"
-	"azrig/engine/config/internal/model"
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
@@ -23,7 +23,7 @@ const (
 )
 
 // addStep adds the step that a block becomes, with the keys that all such blocks take.
-func (r *hclReader) addStep(o *tree.Object, label source.Field, kind model.StepKind) *StepDraft {
+func (r *hclReader) addStep(o *tree.Object, label source.Field, kind config.StepKind) *StepDraft {
 	s := r.draft.steps.add(o, kind)
 	naming.Step.Check(r.Log, label)
 	s.Name = label.Text
@@ -33,7 +33,7 @@ func (r *hclReader) addStep(o *tree.Object, label source.Field, kind model.StepK
 }
 
 func (r *hclReader) readStepBlock(o *tree.Object, b *hcleval.Block) {
-	s := r.addStep(o, b.Label, model.NodeScript)
+	s := r.addStep(o, b.Label, config.NodeScript)
 	runsScript := r.readScriptStep(s)
 	if runsScript {
 		o.Allow("args", "env")
@@ -102,7 +102,7 @@ func withInstances(references []*tree.Value) (all []*tree.Value) {
 func (s *StepDraft) readCheck(script string) {
 	o := s.Object
 	s.Script = script
-	s.Origin = model.BuiltInOrigin
+	s.Origin = config.BuiltInOrigin
 	s.Sudo = true
 	s.readTag()
 	s.Timeout = readTimeout(o)
@@ -124,12 +124,12 @@ func (s *StepDraft) readOnFailure() {
 	case "warn":
 		s.WarnOnly = true
 	case "drop":
-		s.Mend = model.Drop
+		s.Mend = config.Drop
 		if o.Get("tolerate") == nil {
 			s.Tolerate.Percent = 100
 		}
 	case "replace":
-		s.Mend = model.Replace
+		s.Mend = config.Replace
 		s.Tries = o.Integer("tries", defaultTries, 1, maxTries)
 		return
 	default:
@@ -147,13 +147,13 @@ func (r *hclReader) readScriptStep(s *StepDraft) bool {
 		return false
 	}
 	if o.Flag("local", false) {
-		s.Kind = model.LocalScript
+		s.Kind = config.LocalScript
 	}
 	r.readScriptOrInline(s, script)
 	r.draft.finder.attachDeps(s)
 	s.Timeout = readTimeout(o)
 	s.Retries = o.Integer("retries", 0, 0, maxRetries)
-	if s.Kind == model.LocalScript {
+	if s.Kind == config.LocalScript {
 		o.Refuse([]string{"tag", "sudo", "reboot", "copy", "once", "every_boot", "tolerate", "max_parallel", "host_lists", "download"},
 			"Conflicting keys", "%s is for steps on hosts, and this one is local. Remove one of the two.")
 		return true
@@ -186,17 +186,17 @@ func (s *StepDraft) readHostLists() {
 	}
 }
 
-func (r *hclReader) readBuiltInBlock(s *StepDraft, script source.Field, kind model.StepKind) {
+func (r *hclReader) readBuiltInBlock(s *StepDraft, script source.Field, kind config.StepKind) {
 	o := s.Object
-	if kind == model.Capture {
+	if kind == config.Capture {
 		r.Log.Errorf(script.At, "Built-in action", `%s is not a script. To deprovision and capture a VM, write: image "name" { from = vm.NAME }`, script.Text)
 		o.Allow(o.Body.Keys()...)
 		return
 	}
 	s.Kind = kind
-	if kind == model.Deprovision {
+	if kind == config.Deprovision {
 		s.Script = script.Text
-		s.Origin = model.BuiltInOrigin
+		s.Origin = config.BuiltInOrigin
 		s.readTag()
 	} else {
 		s.readCheck(script.Text)
@@ -218,7 +218,7 @@ func (r *hclReader) readScriptOrInline(s *StepDraft, script source.Field) {
 		s.Script = s.Name + ".sh"
 		s.Origin = inlineOrigin
 		if !r.Options.SkipScripts {
-			s.Files = []model.File{{Name: s.Script, Mode: executable, Content: inlineScript(o.Text("inline").Text)}}
+			s.Files = []config.File{{Name: s.Script, Mode: executable, Content: inlineScript(o.Text("inline").Text)}}
 		}
 	}
 }
@@ -247,7 +247,7 @@ func readTimeout(o *tree.Object) time.Duration {
 	return timeout
 }
 
-func readTolerance(o *tree.Object) model.Tolerance {
+func readTolerance(o *tree.Object) config.Tolerance {
 	f := o.Text("tolerate")
 	tolerance, ok := parseHostCount(f.Text)
 	if !ok && f.Text != "" {
@@ -256,23 +256,23 @@ func readTolerance(o *tree.Object) model.Tolerance {
 	return tolerance
 }
 
-func readMaxParallel(o *tree.Object) model.Tolerance {
+func readMaxParallel(o *tree.Object) config.Tolerance {
 	f := o.Text("max_parallel")
 	limit, _ := parseHostCount(f.Text)
-	if limit == (model.Tolerance{}) && f.Text != "" {
+	if limit == (config.Tolerance{}) && f.Text != "" {
 		o.Log.Errorf(f.At, "Invalid limit", `%q is neither a number of hosts above zero nor such a percentage. Write one such as 2 or "25%%".`, f.Text)
 	}
 	return limit
 }
 
 // parseHostCount reads a number of hosts, or a percentage of them.
-func parseHostCount(text string) (model.Tolerance, bool) {
+func parseHostCount(text string) (config.Tolerance, bool) {
 	if number, isPercent := strings.CutSuffix(text, "%"); isPercent {
 		if percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64); err == nil && percent >= 0 && percent <= 100 {
-			return model.Tolerance{Percent: percent}, true
+			return config.Tolerance{Percent: percent}, true
 		}
 	} else if count, err := strconv.Atoi(text); err == nil && count >= 0 {
-		return model.Tolerance{Count: count}, true
+		return config.Tolerance{Count: count}, true
 	}
-	return model.Tolerance{}, false
+	return config.Tolerance{}, false
 }

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"azrig/engine/config"
 	"azrig/engine/config/internal/limits"
-	"azrig/engine/config/internal/model"
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
@@ -79,7 +79,7 @@ func (d *Draft) readHost(o *tree.Object, name source.Field) {
 	if _, err := netip.ParseAddr(address.Text); err != nil {
 		naming.Address.Read(d.Log, address)
 	}
-	host := model.Host{Name: name.Text, Address: address.Text, Port: o.Integer("port", 22, 1, 65535), PortGiven: o.Get("port") != nil}
+	host := config.Host{Name: name.Text, Address: address.Text, Port: o.Integer("port", 22, 1, 65535), PortGiven: o.Get("port") != nil}
 	added := d.hosts.addHosts(o, name, []string{name.Text})
 	if added {
 		d.Config.Hosts = append(d.Config.Hosts, host)
@@ -89,9 +89,9 @@ func (d *Draft) readHost(o *tree.Object, name source.Field) {
 // checkHostAddresses refuses two host blocks for one machine, on which a step
 // would run once and be reported twice.
 func (h *hostSet) checkHostAddresses() {
-	first := map[model.Host]string{}
+	first := map[config.Host]string{}
 	for _, host := range h.Config.Hosts {
-		place := model.Host{Address: strings.ToLower(strings.TrimSuffix(host.Address, ".")), Port: host.Port}
+		place := config.Host{Address: strings.ToLower(strings.TrimSuffix(host.Address, ".")), Port: host.Port}
 		if ip, err := netip.ParseAddr(host.Address); err == nil {
 			place.Address = ip.Unmap().String()
 		}
@@ -163,7 +163,7 @@ func (h *hostSet) onPartition(tag string) *partitionDraft {
 
 // hasTag reports whether a machine or partition gives the tag to any of its hosts.
 func (h *hostSet) hasTag(owner, tag string) bool {
-	return slices.ContainsFunc(h.Config.TagRules[tag], func(rule model.TagRule) bool { return rule.Owner == owner })
+	return slices.ContainsFunc(h.Config.TagRules[tag], func(rule config.TagRule) bool { return rule.Owner == owner })
 }
 
 // keylessTags gives, for each tag that has one, a machine that takes no SSH key.

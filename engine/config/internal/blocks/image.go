@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"azrig/engine/config/internal/model"
+	"azrig/engine/config"
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
@@ -28,12 +28,12 @@ var (
 // readImage reads what a machine boots from. Of an image block it returns only
 // the name, as the Builder, for [stepList.linkImages].
 func readImage(o *tree.Object) (image resources.Image) {
-	if v := o.Get("image"); v != nil && v.Kind == tree.Dict && o.Format == model.HCL {
+	if v := o.Get("image"); v != nil && v.Kind == tree.Dict && o.Format == config.HCL {
 		image.Builder = tree.Reference(o.Log, v, "image", "image").Text
 	} else {
 		image = ReadImageName(o)
 	}
-	if o.Format == model.HCL {
+	if o.Format == config.HCL {
 		image.Plan = readPlan(o, image)
 	}
 	return image
@@ -97,7 +97,7 @@ func listedImage(o *tree.Object, image resources.Image) resources.Image {
 	if strings.EqualFold(image.Version, "latest") {
 		image.Version = "latest"
 	}
-	if o.Format == model.JSON && slices.Contains(PublishersWithPlans(), strings.ToLower(image.Publisher)) {
+	if o.Format == config.JSON && slices.Contains(PublishersWithPlans(), strings.ToLower(image.Publisher)) {
 		image.Plan = &resources.Plan{Publisher: image.Publisher, Product: image.Offer, Name: image.SKU}
 	}
 	return image

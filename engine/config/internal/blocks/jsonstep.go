@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"azrig/engine/config/internal/model"
+	"azrig/engine/config"
 	"azrig/engine/config/internal/piece"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
@@ -27,23 +27,23 @@ func (r *jsonReader) readInstall(items []*tree.Value) {
 	}
 }
 
-func readStepType(o *tree.Object) model.StepKind {
+func readStepType(o *tree.Object) config.StepKind {
 	types := []string{"jumpbox_script", "local_script"}
 	kind := o.Text("type")
 	if kind.Text != "" && !slices.Contains(types, kind.Text) {
 		o.Log.Errorf(kind.At, "Unknown step type", "There is no type %q. %s", kind.Text, source.Suggest(kind.Text, types, ""))
 	}
 	if source.Nearest(kind.Text, types) == "local_script" {
-		return model.LocalScript
+		return config.LocalScript
 	}
-	return model.NodeScript
+	return config.NodeScript
 }
 
 func (r *jsonReader) readInstallStep(s *StepDraft) {
 	o := s.Object
 	script := o.RequiredText("script")
 	s.At = script.At
-	if s.Kind == model.LocalScript {
+	if s.Kind == config.LocalScript {
 		o.Ignore([]string{"tag", "sudo", "reboot", "copy"}, "A local_script runs on this machine, and does not use %s. Remove it.")
 	} else {
 		s.readNodeKeys()
@@ -57,21 +57,21 @@ func (r *jsonReader) readInstallStep(s *StepDraft) {
 	r.readJSONArgs(s)
 }
 
-func (r *jsonReader) readBuiltInStep(s *StepDraft, script source.Field, kind model.StepKind) {
+func (r *jsonReader) readBuiltInStep(s *StepDraft, script source.Field, kind config.StepKind) {
 	o := s.Object
-	switch local := s.Kind == model.LocalScript; {
-	case kind == model.Capture && !local:
+	switch local := s.Kind == config.LocalScript; {
+	case kind == config.Capture && !local:
 		r.Log.Errorf(script.At, "Wrong step type", `%s does not run on hosts. Add "type": "local_script".`, script.Text)
-	case kind != model.Capture && local:
+	case kind != config.Capture && local:
 		r.Log.Errorf(script.At, "Wrong step type", `%s runs on hosts. Remove "type", and give the step a tag.`, script.Text)
 	case !local:
 		o.Refuse([]string{"reboot", "copy"}, "Not supported", "The built-in "+script.Text+" does not take %s. Move it to a step of its own.")
 	}
 	s.Kind = kind
 	s.Script = script.Text
-	s.Origin = model.BuiltInOrigin
+	s.Origin = config.BuiltInOrigin
 	unused := []string{"deps", "args"}
-	if kind == model.Capture {
+	if kind == config.Capture {
 		unused = unused[:1]
 		r.readCaptureArgs(s)
 	}
@@ -80,7 +80,7 @@ func (r *jsonReader) readBuiltInStep(s *StepDraft, script source.Field, kind mod
 
 // JSONStepName names a step by what it does and where, so that inserting
 // another does not change it. taken counts the uses of each name.
-func JSONStepName(s model.Step, taken map[string]int) string {
+func JSONStepName(s config.Step, taken map[string]int) string {
 	base := strings.TrimSuffix(path.Base(s.Script), path.Ext(s.Script))
 	if base == "" {
 		base = "step"
@@ -114,5 +114,5 @@ func (r *jsonReader) readJSONArgs(s *StepDraft) {
 		r.draft.hosts.checkArgument(pieces, item.At)
 		written.Args = append(written.Args, pieces)
 	}
-	s.addInputs(r.draft.resolver, written.Args, func(model.Facts) (piece.Inputs, error) { return written, nil })
+	s.addInputs(r.draft.resolver, written.Args, func(config.Facts) (piece.Inputs, error) { return written, nil })
 }

@@ -4,7 +4,7 @@ import (
 	"net/netip"
 	"strings"
 
-	"azrig/engine/config/internal/model"
+	"azrig/engine/config"
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
@@ -32,7 +32,7 @@ func (j *jumpDraft) readMacro(v *tree.Value) {
 // check settles the jump host. used says that some step runs on hosts.
 func (j *jumpDraft) check(hosts *hostSet, used bool) {
 	unusable := j.Log.Errorf
-	if j.Config.Format == model.JSON && !used {
+	if j.Config.Format == config.JSON && !used {
 		// azhpc never looks at install_from if nothing runs on hosts.
 		unusable = j.Log.Warnf
 	}
@@ -59,22 +59,22 @@ func (j *jumpDraft) checkExternal(hosts *hostSet) {
 	_, notAddress := netip.ParseAddr(j.name.Text)
 	switch {
 	case j.by == "" && strings.EqualFold(j.name.Text, "localhost"):
-		j.Config.ExternalJump = &model.ExternalJump{Local: true}
+		j.Config.ExternalJump = &config.ExternalJump{Local: true}
 	case j.by == "" && (notAddress == nil || strings.Contains(j.name.Text, ".") && naming.Address.Check(j.Log, j.name)):
-		j.Config.ExternalJump = &model.ExternalJump{Address: j.name.Text}
-	case j.by == "" && j.Config.Format == model.HCL:
+		j.Config.ExternalJump = &config.ExternalJump{Address: j.name.Text}
+	case j.by == "" && j.Config.Format == config.HCL:
 		j.Log.Errorf(j.name.At, "Unknown jump host", "There is no vm or host %q. %s For a VM of another config, write ip(%[1]q) or fqdn(%[1]q).",
 			j.name.Text, source.Suggest(j.name.Text, hosts.ownerNames, "Declare it."))
 	case naming.VM.Check(j.Log, j.name):
 		hosts.checkForeignVM(j.name)
-		j.Config.ExternalJump = &model.ExternalJump{VM: j.name.Text, Public: j.by == resources.PublicName}
+		j.Config.ExternalJump = &config.ExternalJump{VM: j.name.Text, Public: j.by == resources.PublicName}
 	}
 }
 
 // skipNodeSteps does what azhpc does with a config that has no install_from.
 func (l *stepList) skipNodeSteps() {
 	for _, s := range l.all {
-		if s.Kind != model.LocalScript {
+		if s.Kind != config.LocalScript {
 			s.Skip = noJumpHost
 			l.Log.Warnf(s.At, "Step is skipped", `Without "install_from", only local steps run. Name the VM through which hosts are reached.`)
 		}

@@ -1,7 +1,7 @@
 package blocks
 
 import (
-	"azrig/engine/config/internal/model"
+	"azrig/engine/config"
 	"azrig/engine/config/internal/tree"
 	"azrig/resources"
 )
@@ -9,7 +9,7 @@ import (
 // readKeep reads HCL's keep for the resource that an object makes. Unlike other
 // flags, it counts whether it is stated: only a stated false lets a destroy delete kept data.
 func readKeep(cluster *resources.Cluster, o *tree.Object, made resources.Ref) {
-	if o.Format != model.HCL || o.Get("keep") == nil {
+	if o.Format != config.HCL || o.Get("keep") == nil {
 		return
 	}
 	if cluster.Keep == nil {

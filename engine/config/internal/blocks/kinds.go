@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"azrig/engine/config"
 	"azrig/engine/config/internal/hcleval"
-	"azrig/engine/config/internal/model"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
 	"azrig/resources"
@@ -175,7 +175,7 @@ func DeclareHCL(file *tree.File) *hcleval.Module {
 }
 
 // Keys returns the keys that the blocks of an HCL config accept, by the type of block.
-func Keys(path string, options model.Options) map[string][]string {
+func Keys(path string, options config.Options) map[string][]string {
 	keys := map[string][]string{}
 	for _, k := range kinds() {
 		keys[k.block] = nil

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"azrig/engine/config"
 	"azrig/engine/config/internal/limits"
-	"azrig/engine/config/internal/model"
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
@@ -51,7 +51,7 @@ func (m *MachineDraft) addresses() int {
 // readMachine reads a VM or a scale set.
 func (d *Draft) readMachine(o *tree.Object, kind resources.Kind, name source.Field) {
 	m := d.readMachineKeys(o, kind, name)
-	if o.Format == model.HCL {
+	if o.Format == config.HCL {
 		m.Temporary = o.Flag("temporary", false)
 	}
 	if name.Text != "" && strings.Trim(name.Text, "0123456789") == "" {
@@ -87,7 +87,7 @@ func (d *Draft) readMachineKeys(o *tree.Object, kind resources.Kind, name source
 	d.Remember(m.Name, o)
 	m.readDisks()
 	m.readEncryption()
-	if o.Format == model.HCL {
+	if o.Format == config.HCL {
 		m.TrustedLaunch = o.Flag("trusted_launch", false)
 		m.Windows = o.Flag("windows", false)
 		m.readSecureBoot()
@@ -158,10 +158,10 @@ func (m *MachineDraft) readScaleSet(name source.Field) {
 	naming.ScaleSet.Check(o.Log, name)
 	o.Need("instances")
 	m.Count = o.Integer("instances", 1, 0, limits.Instances)
-	m.Overprovision = o.Flag("overprovision", o.Format == model.JSON)
+	m.Overprovision = o.Flag("overprovision", o.Format == config.JSON)
 	m.SinglePlacementGroup = o.Flag("single_placement_group", true)
 	m.FaultDomains = o.Integer("fault_domain_count", 1, 0, 5)
-	if o.Format == model.HCL {
+	if o.Format == config.HCL {
 		m.readMinimum()
 		m.readFallback()
 	}
@@ -221,7 +221,7 @@ func readSources(o *tree.Object) []string {
 		_, notRange := netip.ParsePrefix(source.Text)
 		if strings.TrimSpace(source.Text) == "*" {
 			everyone = true
-		} else if o.Format == model.JSON && o.Get(key).IsScalar() && strings.Contains(source.Text, "*") {
+		} else if o.Format == config.JSON && o.Get(key).IsScalar() && strings.Contains(source.Text, "*") {
 			everyone = true
 			o.Log.Warnf(source.At, "Open to everyone", "As in azhpc, any text with a * admits every address. Write a range such as 203.0.113.0/24.")
 		} else if notAddress != nil && notRange != nil && (len(written) > 1 || !serviceTag.MatchString(source.Text)) {

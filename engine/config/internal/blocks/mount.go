@@ -8,8 +8,8 @@ import (
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"azrig/engine/config"
 	"azrig/engine/config/internal/hcleval"
-	"azrig/engine/config/internal/model"
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/piece"
 	"azrig/engine/config/internal/source"
@@ -43,7 +43,7 @@ type mountDraft struct {
 
 // readMountBlock reads a mount block as a step that runs the mount script.
 func (r *hclReader) readMountBlock(o *tree.Object, b *hcleval.Block) {
-	s := r.addStep(o, b.Label, model.NodeScript)
+	s := r.addStep(o, b.Label, config.NodeScript)
 	script := scripts.Mount()
 	s.Script = script.Name
 	s.Origin = "embedded"

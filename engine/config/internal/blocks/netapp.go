@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode"
 
-	"azrig/engine/config/internal/model"
+	"azrig/engine/config"
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
@@ -59,7 +59,7 @@ func readVMOrAddress(o *tree.Object, key string) source.Field {
 		return source.Field{At: o.Head}
 	case v.Lookup().Kind == resources.PrivateIP:
 		return source.Field{Text: v.Lookup().Name, At: v.At}
-	case v.Kind == tree.Dict && o.Format == model.HCL:
+	case v.Kind == tree.Dict && o.Format == config.HCL:
 		return tree.Reference(o.Log, v, key, "vm")
 	}
 	f := o.Text(key)

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"azrig/engine/config/internal/model"
+	"azrig/engine/config"
 	"azrig/engine/config/internal/piece"
 	"azrig/resources"
 )
@@ -47,7 +47,7 @@ func (f *scriptFinder) attachMountScript(s *StepDraft, name string) bool {
 		f.markVolumes(s)
 	}
 	if !f.Options.SkipScripts {
-		s.Files = append(s.Files, model.File{Name: name, Mode: executable, Content: []byte(mountScript)})
+		s.Files = append(s.Files, config.File{Name: name, Mode: executable, Content: []byte(mountScript)})
 		s.attachEmbedded(embeddedDep("azrig-library.sh"))
 	}
 	return true

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"azrig/engine/config"
 	"azrig/engine/config/internal/hcleval"
-	"azrig/engine/config/internal/model"
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
@@ -54,7 +54,7 @@ func (d *Draft) readNetwork(o *tree.Object, name source.Field, group string, exi
 	d.network = n
 	d.Remember("", o)
 	n.DNSDomain = strings.ToLower(o.Name("dns_domain", naming.Domain))
-	n.NoNAT = d.Config.Format == model.HCL && !o.Flag("nat_gateway", true)
+	n.NoNAT = d.Config.Format == config.HCL && !o.Flag("nat_gateway", true)
 	o.Allow(append(LinkKeys(o), "address_prefix", "subnets")...)
 	if existing {
 		return

@@ -3,7 +3,7 @@ package blocks
 import (
 	"slices"
 
-	"azrig/engine/config/internal/model"
+	"azrig/engine/config"
 	"azrig/engine/config/internal/source"
 )
 
@@ -21,7 +21,7 @@ func (l *stepList) order() {
 	}
 	l.linkImages()
 	for _, s := range slices.Clone(l.all) {
-		if s.Kind == model.Capture {
+		if s.Kind == config.Capture {
 			l.placeCapture(s)
 		}
 	}
@@ -72,7 +72,7 @@ func (l *stepList) addBarriers() {
 	var barrier, since []string
 	for _, s := range l.all {
 		s.After = append(s.After, barrier...)
-		if s.Kind == model.LocalScript && !s.ordered {
+		if s.Kind == config.LocalScript && !s.ordered {
 			s.After = append(s.After, since...)
 			barrier = []string{s.Name}
 			since = nil

@@ -5,30 +5,30 @@ import (
 	"strings"
 	"testing"
 
-	"azrig/engine/config/internal/model"
+	"azrig/engine/config"
 	"azrig/engine/config/internal/tree"
 	"azrig/resources"
 )
 
 func TestOrder(t *testing.T) {
-	onHosts := func(name, tag string) model.Step { return model.Step{Kind: model.NodeScript, Name: name, Tag: tag} }
-	local := model.Step{Kind: model.LocalScript, Name: "local"}
-	capture := model.Step{Kind: model.Capture, Name: "image", Target: &resources.Capture{VM: "builder"}}
+	onHosts := func(name, tag string) config.Step { return config.Step{Kind: config.NodeScript, Name: name, Tag: tag} }
+	local := config.Step{Kind: config.LocalScript, Name: "local"}
+	capture := config.Step{Kind: config.Capture, Name: "image", Target: &resources.Capture{VM: "builder"}}
 	for name, test := range map[string]struct {
 		sequential bool
-		steps      []model.Step
+		steps      []config.Step
 		want       []string
 	}{
-		"steps on hosts wait for nothing": {false, []model.Step{onHosts("a", "head"), onHosts("b", "build")}, []string{"a<", "b<"}},
-		"sequential":                      {true, []model.Step{onHosts("a", "head"), onHosts("b", "build"), local}, []string{"a<", "b<a", "local<b"}},
+		"steps on hosts wait for nothing": {false, []config.Step{onHosts("a", "head"), onHosts("b", "build")}, []string{"a<", "b<"}},
+		"sequential":                      {true, []config.Step{onHosts("a", "head"), onHosts("b", "build"), local}, []string{"a<", "b<a", "local<b"}},
 		"a local step is a barrier": {
-			false, []model.Step{onHosts("a", "head"), onHosts("b", "build"), local, onHosts("c", "head")}, []string{"a<", "b<", "local<a,b", "c<local"},
+			false, []config.Step{onHosts("a", "head"), onHosts("b", "build"), local, onHosts("c", "head")}, []string{"a<", "b<", "local<a,b", "c<local"},
 		},
 		"a capture moves behind the steps on its VM": {
-			false, []model.Step{capture, onHosts("a", "build"), onHosts("b", "head")}, []string{"a<", "image<a", "b<"},
+			false, []config.Step{capture, onHosts("a", "build"), onHosts("b", "head")}, []string{"a<", "image<a", "b<"},
 		},
 	} {
-		list := &stepList{File: &tree.File{Config: &model.Config{}}, hosts: &hostSet{}, sequential: test.sequential, tags: map[string][]string{"head": {"head"}, "build": {"builder"}}}
+		list := &stepList{File: &tree.File{Config: &config.Config{}}, hosts: &hostSet{}, sequential: test.sequential, tags: map[string][]string{"head": {"head"}, "build": {"builder"}}}
 		for _, s := range test.steps {
 			list.all = append(list.all, &StepDraft{Step: s})
 		}

@@ -3,7 +3,7 @@ package blocks
 import (
 	"slices"
 
-	"azrig/engine/config/internal/model"
+	"azrig/engine/config"
 	"azrig/scripts"
 )
 
@@ -48,7 +48,7 @@ func (l *stepList) checkPBSNode(s, server *StepDraft) {
 
 func (l *stepList) checkPBSDownload(s *StepDraft) {
 	own := func(script string) bool { return s.Runs(script) && !s.RunsBuiltInPBS(script) }
-	embedded := slices.ContainsFunc(s.Files, func(file model.File) bool { return file.Name == scripts.PBSDownload && file.Path == "" })
+	embedded := slices.ContainsFunc(s.Files, func(file config.File) bool { return file.Name == scripts.PBSDownload && file.Path == "" })
 	if embedded && (own(scripts.PBSServer) || own(scripts.PBSClient)) {
 		l.Log.Warnf(s.Object.ValueAt("deps"), "Mixed PBS scripts", "azrig's %s leaves no packages for your %s to install. Put azhpc's in scripts/ too.", scripts.PBSDownload, s.Script)
 	}

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"azrig/engine/config/internal/model"
+	"azrig/engine/config"
 	"azrig/resources"
 )
 
@@ -45,7 +45,7 @@ func (l *stepList) linkImages() {
 		}
 	}
 	for _, capture := range l.all {
-		if capture.Kind != model.Capture {
+		if capture.Kind != config.Capture {
 			continue
 		}
 		l.linkPromotion(capture)
@@ -64,7 +64,7 @@ func (l *stepList) linkMachine(m *MachineDraft) {
 	capture := l.named(name)
 	m.Image = resources.Image{Name: name, Plan: m.Image.Plan}
 	switch {
-	case capture == nil || capture.Kind != model.Capture: // which is reported where it is read
+	case capture == nil || capture.Kind != config.Capture: // which is reported where it is read
 	case capture.Skip != "":
 		l.Log.Errorf(at, "Image is skipped", `The build makes no version of %q. Remove its skip, or write image(%q, %q) for the latest one.`, name, capture.Target.Group, capture.Target.Name)
 	case capture.Target.VM == m.Name:
@@ -91,11 +91,11 @@ func (l *stepList) runsOnlyOnImage(s *StepDraft, builder string) bool {
 		m := l.hosts.machine(name)
 		return m != nil && builder != "" && m.Image.Builder == builder
 	}
-	if s.Kind == model.Capture {
+	if s.Kind == config.Capture {
 		return boots(s.Target.VM)
 	}
 	rules := l.Config.TagRules[s.Tag]
-	return len(rules) > 0 && !slices.ContainsFunc(rules, func(rule model.TagRule) bool { return !boots(rule.Owner) })
+	return len(rules) > 0 && !slices.ContainsFunc(rules, func(rule config.TagRule) bool { return !boots(rule.Owner) })
 }
 
 // linkPromotion counts the fabric of a check as part of it.
@@ -104,14 +104,14 @@ func (l *stepList) linkPromotion(capture *StepDraft) {
 	for _, name := range target.PromoteAfter {
 		s := l.named(name)
 		switch {
-		case s == nil || s.Kind == model.Capture || s.Kind == model.Deprovision:
+		case s == nil || s.Kind == config.Capture || s.Kind == config.Deprovision:
 			l.Log.Errorf(capture.Object.ValueAt("promote_after"), "Unknown step", "There is no step or check %q. Declare it.", name)
 			continue
 		case !s.touches(target.VM, l.tags):
 			s.After = append(s.After, capture.Name)
 		}
 		if s.fabric {
-			target.PromoteAfter = append(target.PromoteAfter, name+model.FabricSuffix)
+			target.PromoteAfter = append(target.PromoteAfter, name+config.FabricSuffix)
 		}
 	}
 }

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"unicode"
 
+	"azrig/engine/config"
 	"azrig/engine/config/internal/filetree"
-	"azrig/engine/config/internal/model"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
 	"azrig/scripts"
@@ -52,7 +52,7 @@ func (f *scriptFinder) azhpcFolders() []string {
 // what azrig lacks, and the library that the checkout's own scripts expect.
 func (f *scriptFinder) folders(written source.Field) []string {
 	folders := f.projectFolders(written.At)
-	if f.Config.Format == model.HCL && strings.Contains(written.Text, "/") {
+	if f.Config.Format == config.HCL && strings.Contains(written.Text, "/") {
 		folders = append(folders, f.DirOf(written.At))
 	}
 	name := path.Clean(written.Text)
@@ -76,13 +76,13 @@ func find(folders []string, name string) string {
 
 // builtIn returns the action that a script name stands for, unless the
 // project has a script of its own by that name.
-func (f *scriptFinder) builtIn(script source.Field) (model.StepKind, bool) {
+func (f *scriptFinder) builtIn(script source.Field) (config.StepKind, bool) {
 	kind, found := builtInKind(script.Text)
 	if !found {
 		return "", false
 	}
 	own := find(f.projectFolders(script.At), script.Text)
-	return kind, own == "" || kind == model.Deprovision && isCopyOf(own, scripts.Deprovision())
+	return kind, own == "" || kind == config.Deprovision && isCopyOf(own, scripts.Deprovision())
 }
 
 // isCopyOf recognises an unchanged copy of an embedded script, as in azrig's
@@ -138,7 +138,7 @@ func (f *scriptFinder) attachScript(s *StepDraft, script source.Field) {
 	}
 	embedded, isEmbedded := scripts.Lookup(s.Script)
 	// Whoever's script it is, one by this name formats disks.
-	s.Once = isEmbedded && embedded.Once && s.Kind == model.NodeScript
+	s.Once = isEmbedded && embedded.Once && s.Kind == config.NodeScript
 	s.OnceByDefault = s.Once
 	if f.Options.SkipScripts {
 		return
@@ -165,7 +165,7 @@ func (f *scriptFinder) attachScript(s *StepDraft, script source.Field) {
 // attachDeps finds the files that are staged beside the script. One that is
 // named with its folder also lies there without it, as in azhpc.
 func (f *scriptFinder) attachDeps(s *StepDraft) {
-	var flat []model.File
+	var flat []config.File
 	for _, dep := range s.Object.Texts("deps") {
 		name := ScriptPath(f.Log, dep)
 		if name == "" || f.attachMountScript(s, name) || f.Options.SkipScripts {
@@ -185,7 +185,7 @@ func (f *scriptFinder) attachDeps(s *StepDraft) {
 		}
 	}
 	for _, file := range flat {
-		if !slices.ContainsFunc(s.Files, func(other model.File) bool { return strings.HasPrefix(other.Name+"/", file.Name+"/") }) {
+		if !slices.ContainsFunc(s.Files, func(other config.File) bool { return strings.HasPrefix(other.Name+"/", file.Name+"/") }) {
 			s.Files = append(s.Files, file)
 		}
 	}
@@ -198,18 +198,18 @@ func (f *scriptFinder) attachDeps(s *StepDraft) {
 
 // formerFiles finds a step's files again with the azhpc checkout first. It
 // returns nil if they are the same.
-func (f *scriptFinder) formerFiles(s *StepDraft) []model.File {
+func (f *scriptFinder) formerFiles(s *StepDraft) []config.File {
 	quiet := *f.File
 	quiet.Log = &source.Report{}
 	former := &scriptFinder{File: &quiet, hosts: f.hosts, checkoutFirst: true}
-	draft := &StepDraft{Step: model.Step{Kind: s.Kind}, Object: s.Object}
+	draft := &StepDraft{Step: config.Step{Kind: s.Kind}, Object: s.Object}
 	if s.Origin == inlineOrigin {
 		draft.Files = slices.Clone(s.Files[:1])
 	} else {
 		former.attachScript(draft, s.Object.Text("script"))
 	}
 	former.attachDeps(draft)
-	if former.Log.Errors > 0 || slices.EqualFunc(draft.Files, s.Files, func(a, b model.File) bool { return a.Path == b.Path }) {
+	if former.Log.Errors > 0 || slices.EqualFunc(draft.Files, s.Files, func(a, b config.File) bool { return a.Path == b.Path }) {
 		return nil
 	}
 	return draft.Files
@@ -226,13 +226,13 @@ func (f *scriptFinder) findLibrary() {
 	} else {
 		library.attachEmbedded(embeddedDep(azhpcLibrary))
 	}
-	f.Config.Library = slices.DeleteFunc(library.Files, func(file model.File) bool { return file.Name != azhpcLibrary })
+	f.Config.Library = slices.DeleteFunc(library.Files, func(file config.File) bool { return file.Name != azhpcLibrary })
 }
 
 // distinctFiles keeps the first file of each name, except that a dep on disk
 // replaces what an embedded script brought along.
-func distinctFiles(files []model.File) []model.File {
-	var distinct []model.File
+func distinctFiles(files []config.File) []config.File {
+	var distinct []config.File
 	position := map[string]int{}
 	for _, file := range files {
 		if i, seen := position[file.Name]; !seen {
@@ -247,7 +247,7 @@ func distinctFiles(files []model.File) []model.File {
 
 func (s *StepDraft) attachEmbedded(files []scripts.File) {
 	for _, file := range files {
-		s.Files = append(s.Files, model.File{Name: file.Name, Mode: executable, Content: file.Content})
+		s.Files = append(s.Files, config.File{Name: file.Name, Mode: executable, Content: file.Content})
 	}
 }
 
@@ -307,9 +307,9 @@ func (f *scriptFinder) operatorKeys() filetree.Keys {
 
 // checkKeyDeps lets the public key travel, unless it is half of a pair.
 func (f *scriptFinder) checkKeyDeps(s *StepDraft) {
-	private := slices.IndexFunc(s.Files, func(file model.File) bool { return file.Key == filetree.ClusterKeyFile })
+	private := slices.IndexFunc(s.Files, func(file config.File) bool { return file.Key == filetree.ClusterKeyFile })
 	if private >= 0 {
-		if s.Kind == model.NodeScript {
+		if s.Kind == config.NodeScript {
 			f.Log.Warnf(s.Object.ValueAt("deps"), "Your key stays here", "%q is your SSH key, which never leaves this machine. Hosts get a link to the cluster's own key in its place.", s.Files[private].Name)
 		}
 		return

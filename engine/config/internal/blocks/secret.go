@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"azrig/engine/config/internal/model"
+	"azrig/engine/config"
 	"azrig/engine/config/internal/piece"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
@@ -61,7 +61,7 @@ func (r *secretReader) checkDeployed(v *tree.Value, key string) []piece.Piece {
 
 // readPassword returns the zero Secret if the key is absent.
 func (r *secretReader) readPassword(o *tree.Object, key string) resources.Secret {
-	if v := o.Body.Member(key); v != nil && o.Format == model.HCL && strings.HasPrefix(v.At.Text(), `"`) {
+	if v := o.Body.Member(key); v != nil && o.Format == config.HCL && strings.HasPrefix(v.At.Text(), `"`) {
 		v.At.Hide()
 	}
 	pieces := r.deployedPieces(o, key)

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"azrig/engine/config"
 	"azrig/engine/config/internal/limits"
-	"azrig/engine/config/internal/model"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
 	"azrig/resources"
@@ -34,8 +34,8 @@ func (d *Draft) readPartition(o *tree.Object, name source.Field) {
 	d.hosts.owners.Claim(d.Log, "name", name)
 }
 
-func (p *partitionDraft) partition() model.Partition {
-	return model.Partition{Machine: p.Machine, Minimum: p.minimum, IdleTime: p.idleTime}
+func (p *partitionDraft) partition() config.Partition {
+	return config.Partition{Machine: p.Machine, Minimum: p.minimum, IdleTime: p.idleTime}
 }
 
 // checkPartitionNames keeps Slurm from taking another machine for one of its

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"azrig/engine/config"
 	"azrig/engine/config/internal/hcleval"
-	"azrig/engine/config/internal/model"
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
@@ -96,7 +96,7 @@ func (s *slurmDraft) checkTag(tag source.Field) {
 
 // checkMember refuses a machine that cannot take the block's steps.
 func (s *slurmDraft) checkMember(name string, at source.Span) {
-	isExisting := slices.ContainsFunc(s.Config.Hosts, func(h model.Host) bool { return h.Name == name })
+	isExisting := slices.ContainsFunc(s.Config.Hosts, func(h config.Host) bool { return h.Name == name })
 	switch m := s.hosts.machine(name); {
 	case isExisting && !s.Config.ClusterKey:
 		s.Log.Errorf(at, "No cluster key", "Slurm's hosts reach each other with the cluster's key, which host blocks do not get unasked. Set cluster_key = true in the cluster block.")
@@ -139,8 +139,8 @@ func (s *slurmDraft) addTags() {
 	if rules[controllerTag] != nil || rules[hostsTag] != nil {
 		s.Log.Errorf(s.label.At, "Reserved name", "This block gives the tags %s and %s itself. Remove them from the machines.", controllerTag, hostsTag)
 	}
-	own := model.TagRule{Tag: controllerTag, Owner: s.controller.Text}
-	rules[controllerTag] = []model.TagRule{own}
+	own := config.TagRule{Tag: controllerTag, Owner: s.controller.Text}
+	rules[controllerTag] = []config.TagRule{own}
 	for _, rule := range slices.Concat(rules[controllerTag], rules[s.login.Text], rules[s.nodes.Text]) {
 		rule.Tag = hostsTag
 		if !slices.Contains(rules[hostsTag], rule) {
@@ -149,13 +149,13 @@ func (s *slurmDraft) addTags() {
 	}
 }
 
-// partitionNames are those that azrig gives: see [model.HostPartition].
+// partitionNames are those that azrig gives: see [config.HostPartition].
 func (s *slurmDraft) partitionNames() []string {
 	var names []string
 	for _, rule := range s.Config.TagRules[s.nodes.Text] {
 		name := rule.Owner
-		if slices.ContainsFunc(s.Config.Hosts, func(h model.Host) bool { return h.Name == name }) {
-			name = model.HostPartition
+		if slices.ContainsFunc(s.Config.Hosts, func(h config.Host) bool { return h.Name == name }) {
+			name = config.HostPartition
 		}
 		names = append(names, name)
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"azrig/engine/config/internal/model"
+	"azrig/engine/config"
 	"azrig/engine/config/internal/piece"
 )
 
@@ -85,7 +85,7 @@ func (e slurmExpansion) mountedBy(s *StepDraft) []string {
 }
 
 func (e slurmExpansion) runsOnMember(s *StepDraft) bool {
-	return slices.ContainsFunc(e.Config.TagRules[hostsTag], func(rule model.TagRule) bool { return e.hosts.hasTag(rule.Owner, s.Tag) })
+	return slices.ContainsFunc(e.Config.TagRules[hostsTag], func(rule config.TagRule) bool { return e.hosts.hasTag(rule.Owner, s.Tag) })
 }
 
 // checkHomeMounts requires the same homes on every host, on a file system that knows their owners.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"azrig/engine/config/internal/model"
+	"azrig/engine/config"
 	"azrig/engine/config/internal/piece"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
@@ -94,8 +94,8 @@ func (e slurmExpansion) newStep(step slurmStep) *StepDraft {
 	body := &tree.Value{Kind: tree.Dict, At: e.label.At}
 	body.Add(source.Field{Text: "tag", At: step.tag.At}, tree.TextOf(step.tag.At, piece.Data(step.tag.Text)))
 	body.Add(source.Field{Text: "script", At: e.label.At}, tree.TextOf(e.label.At, piece.Data(step.script)))
-	o := &tree.Object{Log: e.Log, Format: model.HCL, What: e.object.What, Head: e.label.At, Body: body}
-	s := &StepDraft{Step: model.Step{Kind: model.NodeScript, Name: step.name, Tag: step.tag.Text, Sudo: true}, At: e.label.At, Object: o}
+	o := &tree.Object{Log: e.Log, Format: config.HCL, What: e.object.What, Head: e.label.At, Body: body}
+	s := &StepDraft{Step: config.Step{Kind: config.NodeScript, Name: step.name, Tag: step.tag.Text, Sudo: true}, At: e.label.At, Object: o}
 	if step.after != "" {
 		s.after = []source.Field{{Text: step.after, At: e.label.At}}
 	}
@@ -112,7 +112,7 @@ func (e slurmExpansion) newStep(step slurmStep) *StepDraft {
 	for _, arg := range step.args {
 		args = append(args, []piece.Piece{piece.Data(arg)})
 	}
-	s.addInputs(e.draft.resolver, args, func(model.Facts) (piece.Inputs, error) { return piece.Inputs{Args: args}, nil })
+	s.addInputs(e.draft.resolver, args, func(config.Facts) (piece.Inputs, error) { return piece.Inputs{Args: args}, nil })
 	return s
 }
 
@@ -133,7 +133,7 @@ func (e slurmExpansion) attach(s *StepDraft, script string) {
 
 func (e slurmExpansion) addServerAddress(s *StepDraft) {
 	name := e.controller.Text
-	s.addInputs(e.draft.resolver, [][]piece.Piece{{piece.Data(name)}}, func(facts model.Facts) (piece.Inputs, error) {
+	s.addInputs(e.draft.resolver, [][]piece.Piece{{piece.Data(name)}}, func(facts config.Facts) (piece.Inputs, error) {
 		address := name
 		if hosts := facts.Hosts[name]; len(hosts) == 1 && hosts[0].PrivateIP != "" {
 			address = hosts[0].PrivateIP
@@ -153,7 +153,7 @@ func (e slurmExpansion) place(own []*StepDraft, position int) {
 		}
 		s.after = e.withOwnSteps(s.after, own)
 		waits := slices.ContainsFunc(s.after, func(f source.Field) bool { return f.Text == own[last].Name })
-		if i >= position && (waits || s.Kind == model.LocalScript && !s.ordered) {
+		if i >= position && (waits || s.Kind == config.LocalScript && !s.ordered) {
 			end = min(end, i)
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"azrig/engine/config/internal/model"
+	"azrig/engine/config"
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/piece"
 	"azrig/engine/config/internal/source"
@@ -24,7 +24,7 @@ const (
 
 // StepDraft is a step, with the object that it was read from.
 type StepDraft struct {
-	model.Step
+	config.Step
 	At     source.Span
 	Object *tree.Object
 	// after is HCL's key. ordered says that it was written, even if empty.
@@ -40,9 +40,9 @@ type StepDraft struct {
 	mountedPool string
 }
 
-func builtInKind(script string) (model.StepKind, bool) {
-	kind, found := map[string]model.StepKind{
-		checkGPUScript: model.GPUCheck, healthScript: model.HealthCheck, deprovisionScript: model.Deprovision, captureScript: model.Capture,
+func builtInKind(script string) (config.StepKind, bool) {
+	kind, found := map[string]config.StepKind{
+		checkGPUScript: config.GPUCheck, healthScript: config.HealthCheck, deprovisionScript: config.Deprovision, captureScript: config.Capture,
 	}[script]
 	return kind, found
 }
@@ -58,8 +58,8 @@ type stepList struct {
 	tags map[string][]string
 }
 
-func (l *stepList) add(o *tree.Object, kind model.StepKind) *StepDraft {
-	s := &StepDraft{Step: model.Step{Kind: kind}, At: o.Head, Object: o}
+func (l *stepList) add(o *tree.Object, kind config.StepKind) *StepDraft {
+	s := &StepDraft{Step: config.Step{Kind: kind}, At: o.Head, Object: o}
 	l.all = append(l.all, s)
 	return s
 }
@@ -90,7 +90,7 @@ func (l *stepList) check(hasJumpHost bool) {
 		if s.Skip != "" {
 			continue
 		}
-		if len(s.Copy) > 0 && !hasJumpHost && l.Config.Format == model.HCL && !l.Partial {
+		if len(s.Copy) > 0 && !hasJumpHost && l.Config.Format == config.HCL && !l.Partial {
 			l.Log.Errorf(s.Object.KeyAt("copy"), "No jump host", "copy takes its files from the jump host. Set jump_host in the cluster block, or send local files with deps.")
 		}
 		l.checkMend(s)
@@ -110,7 +110,7 @@ func (l *stepList) check(hasJumpHost bool) {
 func (l *stepList) checkMend(s *StepDraft) {
 	for _, rule := range l.Config.TagRules[s.Tag] {
 		m := l.hosts.machine(rule.Owner)
-		mendable := m != nil && (m.Kind == resources.ScaleSet || m.Kind == resources.VM && s.Mend == model.Replace)
+		mendable := m != nil && (m.Kind == resources.ScaleSet || m.Kind == resources.VM && s.Mend == config.Replace)
 		if s.Mend != "" && !mendable && l.hosts.partitionNamed(rule.Owner) == nil {
 			l.Log.Warnf(s.Object.ValueAt("on_failure"), "Not a scale set", "Only a scale set's hosts can be dropped or replaced. If %q fails this check, the build fails.", rule.Owner)
 			return
@@ -125,14 +125,14 @@ func (s *StepDraft) touches(host string, tags map[string][]string) bool {
 
 // addInputs gives the step its arguments, as a plan shows them, and the means
 // to evaluate them and its environment after deployment.
-func (s *StepDraft) addInputs(own piece.Resolver, shown [][]piece.Piece, evaluate func(model.Facts) (piece.Inputs, error)) {
+func (s *StepDraft) addInputs(own piece.Resolver, shown [][]piece.Piece, evaluate func(config.Facts) (piece.Inputs, error)) {
 	for _, pieces := range shown {
 		s.Args = append(s.Args, own.Show(pieces))
 	}
-	s.SetInputs(func(facts model.Facts) (model.Inputs, error) {
+	s.SetInputs(func(facts config.Facts) (config.Inputs, error) {
 		written, err := evaluate(facts)
 		if err != nil {
-			return model.Inputs{}, err
+			return config.Inputs{}, err
 		}
 		written.Env = slices.Concat(s.env, written.Env)
 		return own.Inputs(s.Name, written, facts)

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"azrig/engine/config/internal/model"
+	"azrig/engine/config"
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
@@ -38,7 +38,7 @@ func (d *Draft) readStorageAccount(o *tree.Object, name source.Field) {
 	}
 	account.NoSharedKey = !o.Flag("shared_key", true)
 	account.Private = d.storage.readPrivate(o)
-	if o.Format == model.HCL {
+	if o.Format == config.HCL {
 		d.storage.readShares(o, &account, d.network)
 	}
 	d.Config.Cluster.StorageAccounts = append(d.Config.Cluster.StorageAccounts, account)

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strconv"
 
-	"azrig/engine/config/internal/model"
+	"azrig/engine/config"
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
@@ -27,12 +27,12 @@ func (h *hostSet) readTags(o *tree.Object, owner string) {
 }
 
 // parseTag reads t, t[1] and t[1:3]. Anything else is taken as a tag's name.
-func parseTag(text string) model.TagRule {
+func parseTag(text string) config.TagRule {
 	parts := slicedTag.FindStringSubmatch(text)
 	if parts == nil {
-		return model.TagRule{Tag: text}
+		return config.TagRule{Tag: text}
 	}
-	rule := model.TagRule{Tag: parts[1]}
+	rule := config.TagRule{Tag: parts[1]}
 	rule.From, _ = strconv.Atoi(parts[2] + parts[3])
 	if to, err := strconv.Atoi(parts[4]); err == nil {
 		rule.To = &to

@@ -11,8 +11,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
+	"azrig/engine/config"
 	"azrig/engine/config/internal/limits"
-	"azrig/engine/config/internal/model"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
 	"azrig/resources"
@@ -48,10 +48,10 @@ type batchAI struct {
 }
 
 // convertBatchAI reports whether the file is such a cluster.
-func convertBatchAI(path string, options model.Options) (Result, source.Diagnostics, bool) {
+func convertBatchAI(path string, options config.Options) (Result, config.Diagnostics, bool) {
 	file, ok := tree.ReadFile(path, options)
 	c := &batchAI{File: file}
-	if !ok || c.Config.Format != model.JSON {
+	if !ok || c.Config.Format != config.JSON {
 		return Result{}, nil, false
 	}
 	root := tree.ParseJSON(c.Source, &source.Report{})

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"azrig/engine/config"
 	"azrig/engine/config/internal/azhpc"
 	"azrig/engine/config/internal/blocks"
-	"azrig/engine/config/internal/model"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
 )
@@ -211,19 +211,19 @@ func (w *blockWriter) stepBlock(s *blocks.StepDraft) string {
 	}
 	var lines []string
 	switch args := o.List("args"); {
-	case s.Kind == model.Capture && len(args) == 4:
+	case s.Kind == config.Capture && len(args) == 4:
 		kind = "image"
 		lines = append([]string{"from = " + w.values.vmCode(args[1]), "name = " + w.values.value(args[2], asSetting),
 			"resource_group = " + w.values.value(args[3], asSetting), "managed = true"}, w.values.body(o, "type", "script", "args")...)
-	case s.Kind == model.HealthCheck && s.Sudo:
+	case s.Kind == config.HealthCheck && s.Sudo:
 		kind = "check"
 		lines = w.values.body(o, "type", "script", "sudo")
-	case s.Origin == model.BuiltInOrigin:
+	case s.Origin == config.BuiltInOrigin:
 		lines = w.values.body(o, "type", "sudo")
 		if !s.Sudo {
 			lines = append(lines, "sudo = false")
 		}
-	case s.Kind == model.LocalScript:
+	case s.Kind == config.LocalScript:
 		lines = append([]string{"local = true"}, w.values.body(o, "type")...)
 	default:
 		lines = w.values.body(o, "type")
@@ -234,7 +234,7 @@ func (w *blockWriter) stepBlock(s *blocks.StepDraft) string {
 	return hclBlock(kind+" "+w.stepLabel(s.Step, s.At), lines)
 }
 
-func (w *blockWriter) stepLabel(s model.Step, at source.Span) string {
+func (w *blockWriter) stepLabel(s config.Step, at source.Span) string {
 	if standInValue.MatchString(s.Name) {
 		w.findings.Warnf(at, "Step name not known", "A step is named after its script and tag, and a variable in them has no value. If the cluster is built, convert with the --var that built it.")
 	}
@@ -265,7 +265,7 @@ func (w *blockWriter) projectBlock(entry tree.Member) string {
 		if i > 0 {
 			lines = append(lines, "")
 		}
-		s := model.Step{Script: blocks.ScriptPath(w.Log, o.Text("script"))}
+		s := config.Step{Script: blocks.ScriptPath(w.Log, o.Text("script"))}
 		s.Name = blocks.JSONStepName(s, taken)
 		lines = append(lines, w.remarks.take(item.At)...)
 		lines = append(lines, hclBlock("step "+w.stepLabel(s, item.At), w.values.body(o)))

@@ -13,10 +13,10 @@ import (
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
 
+	"azrig/engine/config"
 	"azrig/engine/config/internal/azhpc"
 	"azrig/engine/config/internal/blocks"
 	"azrig/engine/config/internal/hcleval"
-	"azrig/engine/config/internal/model"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
 )
@@ -57,7 +57,7 @@ type converter struct {
 // JSON rewrites the JSON config at path as HCL, to be saved as target or, if
 // that is empty, beside it. The values of options.Vars and options.VarFiles
 // decide names, but do not become defaults. HCL is nil if a diagnostic is an error.
-func JSON(path, target string, options model.Options) (Result, source.Diagnostics) {
+func JSON(path, target string, options config.Options) (Result, config.Diagnostics) {
 	if converted, diagnostics, is := convertBatchAI(path, options); is {
 		return converted, diagnostics
 	}
@@ -88,7 +88,7 @@ func JSON(path, target string, options model.Options) (Result, source.Diagnostic
 
 // loadForConversion loads a config whose variables need not be filled in. A
 // network without ranges is taken to exist.
-func loadForConversion(path string, options model.Options) (draft *blocks.Draft, filled bool) {
+func loadForConversion(path string, options config.Options) (draft *blocks.Draft, filled bool) {
 	if _, root := peek(path, options); root != nil {
 		vnet := root.Force().Member("vnet")
 		options.NoVNet = options.NoVNet || vnet != nil && !hasRanges(vnet.Force())
@@ -98,7 +98,7 @@ func loadForConversion(path string, options model.Options) (draft *blocks.Draft,
 	if !ok {
 		return draft, false
 	}
-	if draft.Config.Format != model.JSON {
+	if draft.Config.Format != config.JSON {
 		draft.Log.Errorf(draft.Source.Whole(), "Not JSON", "This config is HCL already. Name an azhpc config with -c.")
 	} else {
 		draft.Load()
@@ -114,8 +114,8 @@ func excuseVariables(r *source.Report) bool {
 	r.Findings = slices.DeleteFunc(r.Findings, func(f source.Finding) bool { return f.Summary == azhpc.VariableNotSet })
 	for i, f := range r.Findings {
 		if f.At.Start >= 0 && strings.HasPrefix(f.Summary, "Invalid ") && f.Summary != "Invalid JSON" && strings.Contains(f.At.Text(), "variables.") {
-			r.Findings[i].Severity = source.Warning
-		} else if f.Severity == source.Error {
+			r.Findings[i].Severity = config.Warning
+		} else if f.Severity == config.Error {
 			r.Errors++
 		}
 	}
@@ -123,7 +123,7 @@ func excuseVariables(r *source.Report) bool {
 }
 
 // peek parses a JSON config afresh. The value is nil if it cannot.
-func peek(path string, options model.Options) (*azhpc.Expander, *tree.Value) {
+func peek(path string, options config.Options) (*azhpc.Expander, *tree.Value) {
 	file, ok := tree.ReadFile(path, options)
 	if !ok {
 		return nil, nil
@@ -136,7 +136,7 @@ func peek(path string, options model.Options) (*azhpc.Expander, *tree.Value) {
 func newConverter(original *blocks.Draft, target string) *converter {
 	path := original.Config.Path
 	options := original.Options
-	inFile, _ := peek(path, model.Options{WorkDir: options.WorkDir})
+	inFile, _ := peek(path, config.Options{WorkDir: options.WorkDir})
 	given, root := peek(path, options)
 	if inFile == nil || root == nil {
 		return nil

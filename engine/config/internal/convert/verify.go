@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"azrig/engine/config"
 	"azrig/engine/config/internal/blocks"
-	"azrig/engine/config/internal/model"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
 	"azrig/resources"
@@ -32,10 +32,10 @@ func (c *converter) verify(original *blocks.Draft, src *source.File) {
 	draft.Source = src
 	draft.Dir = c.targetDir
 	draft.Config.Stem = c.Config.Stem
-	draft.Config.Format = model.HCL
+	draft.Config.Format = config.HCL
 	draft.Load()
 	for _, f := range draft.Log.Findings {
-		if f.Severity == source.Error {
+		if f.Severity == config.Error {
 			c.findings.Errorf(f.At, "Cannot convert", "The HCL would be refused. %s: %s", f.Summary, f.Detail)
 		}
 	}
@@ -63,7 +63,7 @@ func (c comparison) reportDifference(what string) {
 	c.findings.Errorf(c.at, "Cannot convert", "In HCL, %s would differ. Write its values out in the JSON, without macros in --var and --var-file, or keep using the JSON.", what)
 }
 
-func (c comparison) compare(from, to *model.Config, hosts map[string][]string) {
+func (c comparison) compare(from, to *config.Config, hosts map[string][]string) {
 	if !reflect.DeepEqual(from.Cluster, to.Cluster) || !reflect.DeepEqual(from.Partitions, to.Partitions) {
 		c.reportDifference("what is deployed")
 	}
@@ -80,9 +80,9 @@ func (c comparison) compare(from, to *model.Config, hosts map[string][]string) {
 	}
 }
 
-func (c comparison) compareCycleCloud(from, to *model.Config, facts model.Facts) {
-	sameProject := func(a, b model.CycleProject) bool {
-		steps := func(p model.CycleProject) (steps []model.Step, background []bool) {
+func (c comparison) compareCycleCloud(from, to *config.Config, facts config.Facts) {
+	sameProject := func(a, b config.CycleProject) bool {
+		steps := func(p config.CycleProject) (steps []config.Step, background []bool) {
 			for _, s := range p.Steps {
 				steps = append(steps, s.Step)
 				background = append(background, s.Background)
@@ -94,7 +94,7 @@ func (c comparison) compareCycleCloud(from, to *model.Config, facts model.Facts)
 		c.compareSteps(fromSteps, toSteps, facts)
 		return a.Name == b.Name && a.Spec == b.Spec && a.Version == b.Version && slices.Equal(fromBackground, toBackground)
 	}
-	sameCluster := func(a, b model.CycleCluster) bool {
+	sameCluster := func(a, b config.CycleCluster) bool {
 		return a.Name == b.Name && a.Template == b.Template && reflect.DeepEqual(decodedParameters(a, facts), decodedParameters(b, facts))
 	}
 	if to.CycleCloud == nil || !slices.EqualFunc(from.CycleCloud.Projects, to.CycleCloud.Projects, sameProject) ||
@@ -104,7 +104,7 @@ func (c comparison) compareCycleCloud(from, to *model.Config, facts model.Facts)
 }
 
 // decodedParameters leaves out the order of keys and the spelling of numbers.
-func decodedParameters(cluster model.CycleCluster, facts model.Facts) any {
+func decodedParameters(cluster config.CycleCluster, facts config.Facts) any {
 	var decoded any
 	if parameters, err := cluster.Parameters(facts); err == nil {
 		_ = json.Unmarshal(parameters.JSON, &decoded) // What is no JSON stays nil.
@@ -113,13 +113,13 @@ func decodedParameters(cluster model.CycleCluster, facts model.Facts) any {
 }
 
 // trialFacts gives every host and macro a value of its own.
-func trialFacts(hosts map[string][]string) model.Facts {
-	facts := model.Facts{Hosts: map[string][]model.HostFacts{}, Lookup: func(lookup resources.Lookup) (string, error) {
+func trialFacts(hosts map[string][]string) config.Facts {
+	facts := config.Facts{Hosts: map[string][]config.HostFacts{}, Lookup: func(lookup resources.Lookup) (string, error) {
 		return trialValue(lookup), nil
 	}}
 	for owner, names := range hosts {
 		for _, name := range names {
-			facts.Hosts[owner] = append(facts.Hosts[owner], model.HostFacts{
+			facts.Hosts[owner] = append(facts.Hosts[owner], config.HostFacts{
 				Name:      name,
 				PrivateIP: trialValue(resources.Lookup{Kind: resources.PrivateIP, Name: name}),
 				FQDN:      trialValue(resources.Lookup{Kind: resources.PublicName, Name: name}),
@@ -134,7 +134,7 @@ func trialValue(lookup resources.Lookup) string {
 	return fmt.Sprintf("v%.8x", sha256.Sum256([]byte(strings.ToLower(lookup.String()))))
 }
 
-func (c comparison) compareSteps(from, to []model.Step, facts model.Facts) {
+func (c comparison) compareSteps(from, to []config.Step, facts config.Facts) {
 	if len(from) != len(to) {
 		c.reportDifference("the number of steps")
 		return
@@ -143,22 +143,22 @@ func (c comparison) compareSteps(from, to []model.Step, facts model.Facts) {
 		b := to[i]
 		fromInputs, fromErr := a.Inputs(facts)
 		toInputs, toErr := b.Inputs(facts)
-		if a.Origin == model.BuiltInOrigin {
+		if a.Origin == config.BuiltInOrigin {
 			fromInputs = toInputs // It takes none.
 		}
-		sameText := func(a, b model.Value) bool { return a.Text == b.Text && a.Expand == b.Expand }
+		sameText := func(a, b config.Value) bool { return a.Text == b.Text && a.Expand == b.Expand }
 		switch {
 		case fromErr != nil || toErr != nil || !reflect.DeepEqual(withoutInputs(a), withoutInputs(b)) || !slices.EqualFunc(fromInputs.Args, toInputs.Args, sameText):
 			c.reportDifference("step " + a.Name)
-		case !slices.EqualFunc(fromInputs.Args, toInputs.Args, func(a, b model.Value) bool { return a.Fingerprint == b.Fingerprint }):
+		case !slices.EqualFunc(fromInputs.Args, toInputs.Args, func(a, b config.Value) bool { return a.Fingerprint == b.Fingerprint }):
 			c.findings.Warnf(c.at, "Step will run again", "HCL refers to a secret or a macro of step %s in another way, so the step counts as changed. Check that it can be repeated.", a.Name)
 		}
 	}
 }
 
 // withoutInputs leaves what must be the same in both formats as it stands.
-func withoutInputs(s model.Step) model.Step {
-	s.Range = source.Range{}
+func withoutInputs(s config.Step) config.Step {
+	s.Range = config.Range{}
 	s.Args = nil
 	s.SetInputs(nil)
 	return s

@@ -10,15 +10,15 @@ import (
 	"path/filepath"
 	"slices"
 
+	"azrig/engine/config"
 	"azrig/engine/config/internal/limits"
-	"azrig/engine/config/internal/model"
 	"azrig/engine/config/internal/source"
 	"azrig/steps/download"
 )
 
 // Tree lists readable files. It follows symbolic links.
 type Tree struct {
-	Files []model.File
+	Files []config.File
 	// Skip, if set, picks the folders to leave out, below the first.
 	Skip func(fs.FileInfo) bool
 	// Keys are the operator's, to which a link may lead before they are made.
@@ -40,7 +40,7 @@ func (t *Tree) Add(name, found string, above []fs.FileInfo) error {
 	case len(t.Files) >= limits.DepFiles:
 		return fmt.Errorf("%s: this makes more than %d files", filepath.Dir(found), limits.DepFiles)
 	case info.Mode().IsRegular():
-		return t.addFile(model.File{Name: name, Mode: info.Mode().Perm(), Path: found})
+		return t.addFile(config.File{Name: name, Mode: info.Mode().Perm(), Path: found})
 	case !info.IsDir():
 		return fmt.Errorf("%s is neither a file nor a folder", found)
 	case t.skips(found, info, len(above)):
@@ -69,7 +69,7 @@ func (t *Tree) skips(folder string, info fs.FileInfo, depth int) bool {
 	return err == nil && depth >= downloadDepth
 }
 
-func (t *Tree) addFile(file model.File) error {
+func (t *Tree) addFile(file config.File) error {
 	opened, err := os.Open(file.Path)
 	if err != nil {
 		return fmt.Errorf("%s: %w", file.Path, source.WithoutPath(err))

@@ -6,7 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"azrig/engine/config/internal/model"
+	"azrig/engine/config"
 	"azrig/engine/config/internal/source"
 )
 
@@ -24,16 +24,16 @@ const maxLinks = 40
 type Keys []string
 
 // Find recognises either half of a key. info is nil for a link that leads nowhere.
-func (keys Keys) Find(path string, info fs.FileInfo) (model.File, bool) {
+func (keys Keys) Find(path string, info fs.FileInfo) (config.File, bool) {
 	for _, key := range keys {
 		if isSame(path, info, key) {
-			return model.File{Mode: 0o600, Path: key, Key: ClusterKeyFile}, true
+			return config.File{Mode: 0o600, Path: key, Key: ClusterKeyFile}, true
 		}
 		if isSame(path, info, key+".pub") {
-			return model.File{Mode: 0o644, Path: key + ".pub", Key: clusterPublicFile}, true
+			return config.File{Mode: 0o644, Path: key + ".pub", Key: clusterPublicFile}, true
 		}
 	}
-	return model.File{}, false
+	return config.File{}, false
 }
 
 // isSame reports whether a file has the key's content, or will once that is made.

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"azrig/engine/config/internal/model"
+	"azrig/engine/config"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
 )
@@ -23,7 +23,7 @@ func TestKindsDecideWhatMayBeDeclaredAndReferredTo(t *testing.T) {
 		`disk "a" {}` + "\n" + `tape "A" {}`:                                               `The store name "A" is already used on line 1.`,
 		`drum "a" {}`:                                                                      "Choose from: disk, locals, tape.",
 	} {
-		file := tree.NewFile("main.hcl", model.Options{})
+		file := tree.NewFile("main.hcl", config.Options{})
 		file.Source = source.New("main.hcl", text)
 		Declare(file, kinds).Start(nil)
 		if got := file.Log.Diagnostics().Error(); !strings.Contains(got, want) || want == "" && got != "" {

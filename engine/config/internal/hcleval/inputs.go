@@ -11,8 +11,8 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
+	"azrig/engine/config"
 	"azrig/engine/config/internal/limits"
-	"azrig/engine/config/internal/model"
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/piece"
 	"azrig/engine/config/internal/source"
@@ -36,7 +36,7 @@ type input struct {
 // Inputs evaluates a block's args and env as far as that is possible now, and
 // hands each to check. It returns the arguments as a plan shows them, and the
 // means to evaluate all of them again after deployment.
-func (f *Module) Inputs(b *Block, check func([]piece.Piece, source.Span)) ([][]piece.Piece, func(model.Facts) (piece.Inputs, error)) {
+func (f *Module) Inputs(b *Block, check func([]piece.Piece, source.Span)) ([][]piece.Piece, func(config.Facts) (piece.Inputs, error)) {
 	before := f.Log.Errors
 	args, env := f.early.inputs(b)
 	var shown [][]piece.Piece
@@ -49,7 +49,7 @@ func (f *Module) Inputs(b *Block, check func([]piece.Piece, source.Span)) ([][]p
 	if f.Log.Errors == before && !f.Partial {
 		f.expected.inputs(b)
 	}
-	return shown, func(facts model.Facts) (piece.Inputs, error) {
+	return shown, func(facts config.Facts) (piece.Inputs, error) {
 		// Azure is not asked here, so that its answers cannot reach a fingerprint.
 		s := f.afterDeployment(facts)
 		args, env := s.inputs(b)
@@ -239,7 +239,7 @@ func (s *scope) shownArgument(in input) []piece.Piece {
 	case in.value.IsKnown(), marks.Has(expandMark{}):
 		return s.pieces(in)
 	case hasSecretVariable(marks):
-		return []piece.Piece{piece.Data(piece.SensitiveText)}
+		return []piece.Piece{piece.Data(config.SensitiveText)}
 	}
 	return []piece.Piece{piece.Data(s.file.sourceOf(in))}
 }
@@ -248,7 +248,7 @@ func (s *scope) shownArgument(in input) []piece.Piece {
 func (s *scope) shown(in input) string {
 	switch {
 	case in.value.ContainsMarked():
-		return piece.SensitiveText
+		return config.SensitiveText
 	case !in.value.IsWhollyKnown():
 		return s.file.sourceOf(in)
 	}
@@ -293,15 +293,15 @@ func (f *Module) ReadOutput(o *tree.Object, b *Block) {
 	}
 }
 
-func (f *Module) evaluateOutputs(facts model.Facts) ([]model.Output, error) {
+func (f *Module) evaluateOutputs(facts config.Facts) ([]config.Output, error) {
 	s := f.afterDeployment(facts)
 	s.azure = azureCalls{lookup: facts.Lookup, publicOnly: true}
-	var evaluated []model.Output
+	var evaluated []config.Output
 	for _, o := range f.outputs {
 		if o.sensitive {
-			evaluated = append(evaluated, model.Output{Name: o.name, Value: piece.SensitiveText})
+			evaluated = append(evaluated, config.Output{Name: o.name, Value: config.SensitiveText})
 		} else if v, ok := s.evaluate(o.expr); ok {
-			evaluated = append(evaluated, model.Output{Name: o.name, Value: s.shown(input{value: v, expr: o.expr})})
+			evaluated = append(evaluated, config.Output{Name: o.name, Value: s.shown(input{value: v, expr: o.expr})})
 		}
 	}
 	return evaluated, cmp.Or(s.azure.failure, s.log.Err())
@@ -310,13 +310,13 @@ func (f *Module) evaluateOutputs(facts model.Facts) ([]model.Output, error) {
 // FreeForm reads an object whose keys and values are all the user's, and which
 // may use hosts, secrets and cloud macros. It returns the means to evaluate it
 // after deployment, with the secrets that went into it.
-func (f *Module) FreeForm(attribute *hclsyntax.Attribute) func(model.Facts) (*tree.Value, []string, error) {
+func (f *Module) FreeForm(attribute *hclsyntax.Attribute) func(config.Facts) (*tree.Value, []string, error) {
 	trial := f.newScope(f.Log, f.expectedHosts)
 	trial.exposing = true
 	if v := trial.tree(attribute.Expr); v.Kind != tree.Dict && v.Kind != tree.Late && v.Kind != tree.Broken {
 		f.Log.Errorf(v.At, "Wrong type", "%s must be an object in { }.", attribute.Name)
 	}
-	return func(facts model.Facts) (*tree.Value, []string, error) {
+	return func(facts config.Facts) (*tree.Value, []string, error) {
 		s := f.afterDeployment(facts)
 		s.exposing = true
 		s.azure.lookup = facts.Lookup

@@ -10,7 +10,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
-	"azrig/engine/config/internal/model"
+	"azrig/engine/config"
 	"azrig/engine/config/internal/piece"
 	"azrig/engine/config/internal/source"
 )
@@ -117,12 +117,12 @@ func (p *splitter) wholePiece(in input, from piece.Origin) piece.Piece {
 		return piece.Piece{Text: plainText(v), Origin: piece.FromSecret, Hidden: h}
 	}
 	h.Sensitive = h.Sensitive || p.scope.azure.askedSecret
-	h.Compute = func(facts model.Facts) (piece.MacroValue, error) { return p.scope.file.compute(in, facts) }
+	h.Compute = func(facts config.Facts) (piece.MacroValue, error) { return p.scope.file.compute(in, facts) }
 	return piece.Piece{Text: p.scope.file.sourceOf(in), Origin: piece.FromMacro, Hidden: h}
 }
 
 // compute evaluates an input again, asking Azure.
-func (f *Module) compute(in input, facts model.Facts) (piece.MacroValue, error) {
+func (f *Module) compute(in input, facts config.Facts) (piece.MacroValue, error) {
 	s := f.afterDeployment(facts)
 	s.azure.lookup = facts.Lookup
 	v, ok := s.evaluate(in.expr)

@@ -7,7 +7,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 
-	"azrig/engine/config/internal/model"
+	"azrig/engine/config"
 	"azrig/engine/config/internal/source"
 )
 
@@ -34,7 +34,7 @@ func (f *Module) expectedHosts(owner string) []hostValues {
 }
 
 // deployedHosts gives the hosts as they really are.
-func deployedHosts(facts model.Facts) hostSource {
+func deployedHosts(facts config.Facts) hostSource {
 	optional := func(text string) cty.Value {
 		if text == "" {
 			return cty.NilVal
@@ -51,7 +51,7 @@ func deployedHosts(facts model.Facts) hostSource {
 }
 
 // afterDeployment returns a scope with a report of its own, so that several can work at once.
-func (f *Module) afterDeployment(facts model.Facts) *scope {
+func (f *Module) afterDeployment(facts config.Facts) *scope {
 	return f.newScope(&source.Report{}, deployedHosts(facts))
 }
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
 
-	"azrig/engine/config/internal/model"
+	"azrig/engine/config"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
 )
@@ -18,7 +18,9 @@ func ReadVarFiles(file *tree.File, declared []string, secret bool) map[string]*t
 	values := map[string]*tree.Value{}
 	var others []source.Field
 	for _, name := range file.Options.VarFiles {
-		src, err := source.Read(name, source.Resolve(file.Options.WorkDir, name))
+		path := source.Resolve(file.Options.WorkDir, name)
+		file.Config.Sources.VarFiles = append(file.Config.Sources.VarFiles, path)
+		src, err := source.Read(name, path)
 		if err != nil {
 			file.Log.Errorf(source.New(name, "").Whole(), "Cannot read a variable file", "%s: %v. Check the path given to --var-file.", name, err)
 			continue
@@ -54,7 +56,7 @@ func reportUndeclared(log *source.Report, name source.Field, unset []string) {
 }
 
 func parseVarFile(file *tree.File, src *source.File, secret bool) []tree.Member {
-	if tree.FormatOf(src) == model.JSON {
+	if tree.FormatOf(src) == config.JSON {
 		if root := tree.ParseJSON(src, file.Log); root != nil {
 			return root.Members
 		}
@@ -82,7 +84,7 @@ func SetDefaults(src *source.File, log *source.Report, values map[string]string)
 	if body == nil {
 		return nil, d
 	}
-	f := newModule(tree.NewFile(src.Name, model.Options{Vars: values, SkipScripts: true}))
+	f := newModule(tree.NewFile(src.Name, config.Options{Vars: values, SkipScripts: true}))
 	f.Source = src
 	f.Log = log
 	var replacements []source.Replacement

@@ -10,7 +10,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 
-	"azrig/engine/config/internal/model"
+	"azrig/engine/config"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
 )
@@ -90,7 +90,7 @@ func (r *variableReader) variable(fromFile *tree.Value) (cty.Value, bool) {
 	}
 	v := fallback
 	hasDefault := r.block.Body.Attributes["default"] != nil
-	described := model.Variable{Name: name, Secret: isSensitive(r.block.Block)}
+	described := config.Variable{Name: name, Secret: isSensitive(r.block.Block)}
 	text, fromFlag := r.Options.Vars[name]
 	switch {
 	case fromFlag:

@@ -4,6 +4,7 @@ package naming
 
 import (
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -132,4 +133,14 @@ func (n Space) Claim(log *source.Report, what string, name source.Field) bool {
 // ClaimValid takes a name that must also keep a rule.
 func (n Space) ClaimValid(log *source.Report, rule Rule, what string, name source.Field) bool {
 	return rule.Check(log, name) && n.Claim(log, what, name)
+}
+
+// HugePart returns the first number of a version that Azure cannot hold.
+func HugePart(version string) string {
+	for part := range strings.SplitSeq(version, ".") {
+		if _, err := strconv.ParseInt(part, 10, 32); err != nil {
+			return part
+		}
+	}
+	return ""
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"azrig/engine/config/internal/model"
+	"azrig/engine/config"
 	"azrig/resources"
 )
 
@@ -47,7 +47,7 @@ type Hidden struct {
 	Secrets []string
 	// A macro has a lookup or, if it is more than a single one, compute.
 	Lookup  resources.Lookup
-	Compute func(model.Facts) (MacroValue, error)
+	Compute func(config.Facts) (MacroValue, error)
 }
 
 // MacroValue is what a macro comes to.
@@ -113,9 +113,6 @@ func AsData(pieces []Piece) []Piece {
 	}
 	return data
 }
-
-// SensitiveText is shown in place of a secret.
-const SensitiveText = "(sensitive)"
 
 // AsSecret hides the plain text among the pieces behind the reference.
 func AsSecret(written []Piece, reference string) []Piece {

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"azrig/engine/config/internal/model"
+	"azrig/engine/config"
 	"azrig/engine/config/internal/source"
 	"azrig/resources"
 )
@@ -23,7 +23,7 @@ type Resolver struct {
 // Show returns an argument as a plan shows it.
 func (own Resolver) Show(pieces []Piece) string {
 	if HasOrigin(own.withPasswordsHidden(pieces), FromSecret) {
-		return SensitiveText
+		return config.SensitiveText
 	}
 	return Join(pieces)
 }
@@ -33,7 +33,7 @@ func (own Resolver) Show(pieces []Piece) string {
 type Resolution struct {
 	// Own is needed only for arguments and the addresses of VMs.
 	Own   Resolver
-	Facts model.Facts
+	Facts config.Facts
 
 	Deferred, sensitive, byValue bool
 	// Secrets and Counted are those of the latest argument.
@@ -43,7 +43,7 @@ type Resolution struct {
 }
 
 // argument returns the value that a step runs with.
-func (r *Resolution) argument(written []Piece) model.Value {
+func (r *Resolution) argument(written []Piece) config.Value {
 	pieces := r.WithOwnAddresses(r.Own.withPasswordsHidden(written))
 	r.Secrets = nil
 	r.Counted = ""
@@ -80,8 +80,8 @@ func (r *Resolution) WithOwnAddresses(written []Piece) []Piece {
 	return Merge(pieces)
 }
 
-func addressOf(hosts []model.HostFacts, lookup resources.Lookup) string {
-	i := slices.IndexFunc(hosts, func(host model.HostFacts) bool { return strings.EqualFold(host.Name, lookup.Name) })
+func addressOf(hosts []config.HostFacts, lookup resources.Lookup) string {
+	i := slices.IndexFunc(hosts, func(host config.HostFacts) bool { return strings.EqualFold(host.Name, lookup.Name) })
 	switch {
 	case i < 0:
 		return ""
@@ -172,22 +172,22 @@ type EnvEntry struct {
 }
 
 // Inputs evaluates what the named step was given.
-func (own Resolver) Inputs(step string, written Inputs, facts model.Facts) (model.Inputs, error) {
+func (own Resolver) Inputs(step string, written Inputs, facts config.Facts) (config.Inputs, error) {
 	r := &Resolution{Own: own, Facts: facts}
-	var inputs model.Inputs
+	var inputs config.Inputs
 	for i, pieces := range written.Args {
 		inputs.Args = append(inputs.Args, r.argument(pieces))
 		if r.Err != nil {
-			return model.Inputs{}, fmt.Errorf("argument %d of step %s: %w", i+1, step, r.Err)
+			return config.Inputs{}, fmt.Errorf("argument %d of step %s: %w", i+1, step, r.Err)
 		}
 	}
 	for _, entry := range written.Env {
 		if inputs.Env == nil {
-			inputs.Env = map[string]model.Value{}
+			inputs.Env = map[string]config.Value{}
 		}
 		inputs.Env[entry.Name] = r.argument(entry.Pieces)
 		if r.Err != nil {
-			return model.Inputs{}, fmt.Errorf("%s in the environment of step %s: %w", entry.Name, step, r.Err)
+			return config.Inputs{}, fmt.Errorf("%s in the environment of step %s: %w", entry.Name, step, r.Err)
 		}
 	}
 	inputs.Deferred = r.Deferred

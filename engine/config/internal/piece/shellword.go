@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"azrig/engine/config/internal/model"
+	"azrig/engine/config"
 )
 
 var (
@@ -19,10 +19,10 @@ var (
 
 // shellValue turns an argument into data or, if the user wrote $ or a
 // backquote in it, into one double-quoted word of bash.
-func shellValue(pieces []Piece) (model.Value, error) {
+func shellValue(pieces []Piece) (config.Value, error) {
 	if !slices.ContainsFunc(pieces, func(p Piece) bool { return p.Origin == FromUser && strings.ContainsAny(p.Text, "$`") }) {
 		text := Join(pieces)
-		return model.Value{Text: text, Fingerprint: text}, nil
+		return config.Value{Text: text, Fingerprint: text}, nil
 	}
 	var word shellWord
 	var code strings.Builder
@@ -34,15 +34,15 @@ func shellValue(pieces []Piece) (model.Value, error) {
 		word.writeCode(code.String())
 		code.Reset()
 		if err := word.writeData(p.Text, p.Hidden != nil); err != nil {
-			return model.Value{}, err
+			return config.Value{}, err
 		}
 	}
 	word.writeCode(code.String())
 	if len(word.open) > 0 {
-		return model.Value{}, fmt.Errorf("its %s is never closed", word.open[0])
+		return config.Value{}, fmt.Errorf("its %s is never closed", word.open[0])
 	}
 	text := `"` + word.text.String() + `"`
-	return model.Value{Text: text, Expand: true, Fingerprint: text}, nil
+	return config.Value{Text: text, Expand: true, Fingerprint: text}, nil
 }
 
 // shellWord builds the inside of a double-quoted word. It follows bash's

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"azrig/engine/config"
 	"azrig/engine/config/internal/limits"
 )
 
@@ -96,9 +97,9 @@ func (s Span) SeenFrom(other Span) string {
 }
 
 // Locate returns the span as a diagnostic shows it.
-func (s Span) Locate() Range {
+func (s Span) Locate() config.Range {
 	if s.Start < 0 {
-		return Range{File: s.File.Name}
+		return config.Range{File: s.File.Name}
 	}
 	from := s.File.lines[s.Line()-1]
 	to := len(s.File.Text)
@@ -106,7 +107,8 @@ func (s Span) Locate() Range {
 		to = s.File.lines[s.Line()] - 1
 	}
 	column := 1 + s.File.characters(from, s.Start)
-	return Range{s.File.Name, s.Line(), column, column + max(s.File.characters(s.Start, min(s.End, to)), 1), s.File.masked(from, to)}
+	width := max(s.File.characters(s.Start, min(s.End, to)), 1)
+	return config.Range{File: s.File.Name, Line: s.Line(), Column: column, EndColumn: column + width, Source: s.File.masked(from, to)}
 }
 
 func (s *File) characters(from, to int) int {

@@ -1,13 +1,17 @@
 package source
 
-import "testing"
+import (
+	"testing"
+
+	"azrig/engine/config"
+)
 
 func TestADiagnosticCountsCharactersAndMasksSecrets(t *testing.T) {
 	file := New("f", "first\né = \"hüsh\" # x\n")
 	report := &Report{}
 	report.Errorf(file.Span(21, 22), "Summary", "Detail")
 	file.Span(12, 17).Hide() // Secrets may be found after the mistake.
-	want := Range{File: "f", Line: 2, Column: 14, EndColumn: 15, Source: `é = "****" # x`}
+	want := config.Range{File: "f", Line: 2, Column: 14, EndColumn: 15, Source: `é = "****" # x`}
 	if got := report.Diagnostics()[0].Range; got != want {
 		t.Errorf("got %#v, want %#v", got, want)
 	}

@@ -10,19 +10,19 @@ import (
 	"slices"
 	"strings"
 
-	"azrig/engine/config/internal/model"
+	"azrig/engine/config"
 	"azrig/engine/config/internal/source"
 )
 
 // File is a config while it is being read: its text, its options, the
 // mistakes found so far, and the model that its readers fill.
 type File struct {
-	Options model.Options
+	Options config.Options
 	Log     *source.Report
 	Source  *source.File
 	// Dir is the config's folder. It and the options' WorkDir are absolute.
 	Dir    string
-	Config *model.Config
+	Config *config.Config
 	// Opened are the blocks and objects that have been read, and Places has
 	// those of each resource by its name.
 	Opened []*Object
@@ -35,15 +35,15 @@ type File struct {
 }
 
 // NewFile is for a caller that has the text already, and sets Source itself.
-func NewFile(path string, options model.Options) *File {
+func NewFile(path string, options config.Options) *File {
 	f := &File{Options: options, Log: &source.Report{}, Places: map[string][]*Object{}}
-	f.Config = &model.Config{Path: path, TagRules: map[string][]model.TagRule{}, Sources: &model.Sources{}}
+	f.Config = &config.Config{Path: path, TagRules: map[string][]config.TagRule{}, Sources: &config.Sources{}}
 	f.Config.SetLocator(f.locate)
 	return f
 }
 
 // ReadFile reads a config's text. If it cannot, the file's log says why.
-func ReadFile(path string, options model.Options) (f *File, ok bool) {
+func ReadFile(path string, options config.Options) (f *File, ok bool) {
 	f = NewFile(path, options)
 	var err error
 	f.Options.WorkDir, err = filepath.Abs(options.WorkDir)
@@ -62,12 +62,12 @@ func ReadFile(path string, options model.Options) (f *File, ok bool) {
 }
 
 // FormatOf goes by the extension, or by the first character if that says nothing.
-func FormatOf(src *source.File) model.Format {
+func FormatOf(src *source.File) config.Format {
 	extension := strings.ToLower(filepath.Ext(src.Name))
 	if extension == ".json" || extension != ".hcl" && strings.HasPrefix(strings.TrimSpace(src.Text), "{") {
-		return model.JSON
+		return config.JSON
 	}
-	return model.HCL
+	return config.HCL
 }
 
 // Shown shortens an absolute path that lies below the working directory.
@@ -122,18 +122,18 @@ func (f *File) TakeEnvironment(names []string) {
 // GivenAs says how the operator set one of the options' Vars.
 func (f *File) GivenAs(name string) string {
 	if slices.Contains(f.fromEnvironment, name) {
-		return model.VariablePrefix + name
+		return config.VariablePrefix + name
 	}
 	return "--var " + name
 }
 
-// Remember keeps an object for [model.Config.Locate]. Of several with one name, the
+// Remember keeps an object for [config.Config.Locate]. Of several with one name, the
 // first that has a key wins.
 func (f *File) Remember(name string, o *Object) {
 	f.Places[name] = append(f.Places[name], o)
 }
 
-func (f *File) locate(resource, key string) source.Range {
+func (f *File) locate(resource, key string) config.Range {
 	objects := f.Places[resource]
 	for _, o := range objects {
 		for _, spelling := range []string{key, o.Foreign[key]} {
@@ -143,7 +143,7 @@ func (f *File) locate(resource, key string) source.Range {
 		}
 	}
 	if len(objects) == 0 {
-		return source.Range{File: f.Config.Path}
+		return config.Range{File: f.Config.Path}
 	}
 	return objects[0].Head.Locate()
 }

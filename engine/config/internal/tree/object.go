@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"azrig/engine/config/internal/model"
+	"azrig/engine/config"
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/source"
 )
@@ -14,7 +14,7 @@ import (
 type Object struct {
 	file   *File
 	Log    *source.Report
-	Format model.Format
+	Format config.Format
 	// What names the object in messages, and Head is where they point.
 	What string
 	Head source.Span
@@ -33,7 +33,7 @@ func (o *Object) Inner(v *Value, key string) *Object { return o.file.Open(v, key
 
 // Either returns this format's name for a key that has two.
 func (o *Object) Either(hcl, json string) string {
-	if o.Format == model.JSON {
+	if o.Format == config.JSON {
 		hcl, json = json, hcl
 	}
 	o.Foreign[json] = hcl
@@ -252,7 +252,7 @@ func (o *Object) Finish() {
 	}
 	var meant []string
 	for _, m := range o.Body.Members {
-		if !slices.Contains(o.Asked, m.Key.Text) && (o.Format == model.HCL || !IsComment(m.Key.Text)) {
+		if !slices.Contains(o.Asked, m.Key.Text) && (o.Format == config.HCL || !IsComment(m.Key.Text)) {
 			meant = append(meant, o.unknown(m.Key))
 		}
 	}
@@ -278,7 +278,7 @@ func (o *Object) unknown(key source.Field) string {
 	switch {
 	case meant != "":
 		o.Log.Errorf(key.At, "Unknown key", "%s has no key %q. Did you mean %q?", o.What, key.Text, meant)
-	case o.Format == model.JSON:
+	case o.Format == config.JSON:
 		o.Log.Warnf(key.At, "Unknown key", "%s has no key %q, so it is ignored. Remove it, or use the nearest one, %q.", o.What, key.Text, source.Closest(key.Text, o.Asked))
 	default:
 		o.Log.Errorf(key.At, "Unknown key", "%s has no key %q. %s", o.What, key.Text, source.Suggest(key.Text, o.Asked, "Remove it."))
