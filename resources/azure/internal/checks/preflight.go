@@ -117,7 +117,7 @@ func (o Options) partitions() []resources.Machine {
 
 // choosePartitionSources passes over an image that the build itself is to capture, or may be about to promote.
 func (in *inspection) choosePartitionSources(ctx context.Context) error {
-	return in.plan.Images.ChooseSources(ctx, slices.DeleteFunc(in.partitions(), func(m resources.Machine) bool {
+	return in.plan.ChooseSources(ctx, slices.DeleteFunc(in.partitions(), func(m resources.Machine) bool {
 		return slices.ContainsFunc(in.Captures, func(t Target) bool {
 			_, due := in.builder(t)
 			return (due || len(t.PromoteAfter) > 0) && strings.EqualFold(t.Name, m.Image.Name)

@@ -74,7 +74,7 @@ func (c *Checker) checkTerms(ctx context.Context, p purchase) []preflight.Findin
 func (c *Checker) AcceptTerms(ctx context.Context, cluster resources.Cluster, o plan.DeployOptions) ([]Terms, error) {
 	p, err := c.Planner.Compare(ctx, cluster, o)
 	if err == nil {
-		err = p.Images.ChooseSources(ctx, cluster.OnDemand)
+		err = p.ChooseSources(ctx, cluster.OnDemand)
 	}
 	if err != nil {
 		return nil, err

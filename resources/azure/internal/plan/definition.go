@@ -16,37 +16,37 @@ import (
 )
 
 // readDefinitions reads Azure's copy of each resource that may be written.
-func (p *settingsPass) readDefinitions(ctx context.Context) error {
+func readDefinitions(ctx context.Context, p *Plan) error {
 	lists := map[string]map[string]armjson.Object{}
-	for _, r := range p.plan.Declared {
-		e := p.plan.Existing(r)
-		if !p.needsDefinition(r, e) {
+	for _, r := range p.Declared {
+		e := p.Existing(r)
+		if !needsDefinition(p, r, e) {
 			continue
 		}
-		definition, err := p.readDefinition(ctx, r, e, lists)
+		definition, err := readDefinition(ctx, p, r, e, lists)
 		if err != nil {
 			return api.Explain(err, r.Type, e.Name)
 		}
 		if definition == nil { // the group's list trails behind
-			delete(p.survey.Found, api.Key(e.Type, e.Name))
+			delete(p.Survey.Found, api.Key(e.Type, e.Name))
 			continue
 		}
-		p.plan.Definitions[e] = definition
+		p.Definitions[e] = definition
 		e.Tags = tagsOf(definition)
 	}
 	return nil
 }
 
-func (p *settingsPass) needsDefinition(r arm.Resource, e *live.Existing) bool {
-	if e == nil || e.InLedger || p.plan.postponed(r) || p.plan.ofService(r) {
+func needsDefinition(p *Plan, r arm.Resource, e *live.Existing) bool {
+	if e == nil || e.InLedger || p.postponed(r) || p.ofService(r) {
 		return false
 	}
-	writable := p.survey.Owns(e) || p.plan.Options.Adopt && e.Owner() == ""
+	writable := p.Survey.Owns(e) || p.Options.Adopt && e.Owner() == ""
 	return writable && (len(arm.TypeOf(r.Type).Settings) > 0 || r.Type == arm.TypeRouteTable || e.Unfinished() || hasMerge(r, e))
 }
 
 // readDefinition lists the types of which each VM has one, and keeps those lists.
-func (p *settingsPass) readDefinition(ctx context.Context, r arm.Resource, e *live.Existing, lists map[string]map[string]armjson.Object) (armjson.Object, error) {
+func readDefinition(ctx context.Context, p *Plan, r arm.Resource, e *live.Existing, lists map[string]map[string]armjson.Object) (armjson.Object, error) {
 	if !e.Has(arm.OnePerVM) || r.Generic {
 		return p.api.Raw.Get(api.AtOwnVersion(ctx), e.ID, r.APIVersion)
 	}

@@ -37,17 +37,17 @@ func (h firstFormat) Edited(name diff.Name, _ string) (edited, known bool) {
 	return edited, known
 }
 
-func (p *settingsPass) firstFormatHistory(r arm.Resource, e *live.Existing) diff.History {
+func firstFormatHistory(p *Plan, r arm.Resource, e *live.Existing) diff.History {
 	h := firstFormat{edited: map[string]bool{}, claimed: map[diff.Name]bool{}}
 	id := r.ID()
 	if r.Type == arm.TypeInterface {
 		id = r.PartOf
 	}
-	if m, ok := p.plan.Machines[id]; ok && !p.plan.Service.Runs(m) {
-		machine := p.plan.ByID[id]
-		h.readHashes(p.plan.Cluster, m, machine, api.Value(p.plan.Existing(machine)).Tags.Get(tag.Settings))
+	if m, ok := p.Machines[id]; ok && !p.Service.Runs(m) {
+		machine := p.ByID[id]
+		h.readHashes(p.Cluster, m, machine, api.Value(p.Existing(machine)).Tags.Get(tag.Settings))
 	}
-	live := p.plan.Definitions[e]
+	live := p.Definitions[e]
 	for _, rule := range armjson.Items(live, "properties.securityRules") {
 		name := armjson.Text(rule, "name")
 		h.claimed[diff.Name{Key: "allow", Item: name}] = strings.HasPrefix(name, "default-allow-")
@@ -60,14 +60,14 @@ func (p *settingsPass) firstFormatHistory(r arm.Resource, e *live.Existing) diff
 		h.claimed[diff.Name{Key: "data_disks", Item: string(api.Marshal(disk["lun"]))}] = h.edited["data_disks"]
 	}
 	for _, subnet := range armjson.Items(live, "properties.subnets") {
-		if table := p.survey.FindID(arm.TypeRouteTable, armjson.Text(subnet, "properties.routeTable.id")); table != nil {
-			h.claimed[diff.Name{Key: "routes", Item: armjson.Text(subnet, "name")}] = p.survey.Owns(table)
+		if table := p.Survey.FindID(arm.TypeRouteTable, armjson.Text(subnet, "properties.routeTable.id")); table != nil {
+			h.claimed[diff.Name{Key: "routes", Item: armjson.Text(subnet, "name")}] = p.Survey.Owns(table)
 		}
 	}
-	if address := p.survey.FindID(arm.TypePublicIP, e.PublicIP); address != nil {
-		h.claimed[diff.Name{Key: "public_ip"}] = p.survey.Owns(address)
+	if address := p.Survey.FindID(arm.TypePublicIP, e.PublicIP); address != nil {
+		h.claimed[diff.Name{Key: "public_ip"}] = p.Survey.Owns(address)
 	}
-	p.claimFirewall(h, r, e)
+	claimFirewall(p, h, r, e)
 	return h
 }
 
@@ -105,12 +105,12 @@ func firstHash(r arm.Resource) string {
 }
 
 // claimFirewall claims an account's firewall if the spec tag proves that the config gave it as it now is.
-func (p *settingsPass) claimFirewall(h firstFormat, r arm.Resource, e *live.Existing) {
+func claimFirewall(p *Plan, h firstFormat, r arm.Resource, e *live.Existing) {
 	account, ok := r.Properties.(arm.StorageAccount)
 	if !ok {
 		return
 	}
-	rules := armjson.Items(p.plan.Definitions[e], "properties.networkAcls.virtualNetworkRules")
+	rules := armjson.Items(p.Definitions[e], "properties.networkAcls.virtualNetworkRules")
 	account.Firewall = arm.Firewall{DefaultAction: "Deny"}
 	for _, rule := range rules {
 		id, err := sdkarm.ParseResourceID(armjson.Text(rule, "id"))
@@ -118,7 +118,7 @@ func (p *settingsPass) claimFirewall(h firstFormat, r arm.Resource, e *live.Exis
 			return
 		}
 		group := id.ResourceGroupName
-		if strings.EqualFold(group, p.plan.Cluster.Group) {
+		if strings.EqualFold(group, p.Cluster.Group) {
 			group = ""
 		}
 		account.Firewall.Subnets = append(account.Firewall.Subnets, arm.Reference{ID: arm.ResourceID(group, arm.TypeSubnet, id.Parent.Name, id.Name)})

@@ -19,21 +19,16 @@ import (
 	"azrig/resources/preflight"
 )
 
-// secretFinder looks up the secrets in a Merge.
-type secretFinder interface {
-	Lookup(ctx context.Context, cluster resources.Cluster, l resources.Lookup) (string, error)
-}
-
 // sumSecrets describes each secret in a Merge by the checksums of its text and of its macros. One that
 // can no longer be read counts as edited, and the write then says why it cannot.
-func (p *Plan) sumSecrets(ctx context.Context, lookups secretFinder) {
+func sumSecrets(ctx context.Context, p *Plan) {
 	for name, parameter := range resources.MergeParameters(p.Cluster) {
 		var written, read string
 		var unread error
 		for _, f := range parameter.Fragments {
 			written += f.Text + f.Secret.Text + f.Secret.Lookup.String()
 			if kind := f.Secret.Lookup.Kind; kind != "" && kind != resources.SASKey && kind != resources.SASURL { // a SAS is minted on each use
-				value, err := lookups.Lookup(ctx, p.Cluster, f.Secret.Lookup)
+				value, err := p.planner.Lookups.Lookup(ctx, p.Cluster, f.Secret.Lookup)
 				read += value
 				unread = cmp.Or(unread, err)
 			}
@@ -124,25 +119,25 @@ func (u unedited) Edited(diff.Name, string) (edited, known bool) { return false,
 
 // compareGeneric compares a generic resource without tags. It has room only for a
 // digest of its whole body, so an update writes that body and nothing else.
-func (p *untaggedPass) compareGeneric(ctx context.Context, r arm.Resource) (Change, error) {
+func compareGeneric(ctx context.Context, p *Plan, r arm.Resource) (Change, error) {
 	name := r.Name.String()
-	e := p.plan.Existing(r)
+	e := p.Existing(r)
 	var actual armjson.Object
-	if p.survey.Group != nil && !p.plan.parentIsFresh(r) {
+	if p.Survey.Group != nil && !p.parentIsFresh(r) {
 		var err error
-		actual, err = p.api.Raw.Get(api.AtOwnVersion(ctx), p.api.ResourceID(p.plan.Cluster.Group, r.Type, name), r.APIVersion)
+		actual, err = p.api.Raw.Get(api.AtOwnVersion(ctx), p.api.ResourceID(p.Cluster.Group, r.Type, name), r.APIVersion)
 		if err != nil {
 			return Change{}, api.Explain(err, r.Type, name)
 		}
 	}
-	if actual != nil && e == nil && !p.plan.Options.Adopt && !p.plan.comesWithOwn(r) {
+	if actual != nil && e == nil && !p.Options.Adopt && !p.comesWithOwn(r) {
 		return Change{Action: Foreign, Reasons: []string{"azrig did not make it, and leaves it as it is without --adopt"}}, nil
 	}
-	wanted := p.plan.Wanted(r)
+	wanted := p.Wanted(r)
 	body := api.Digest([]byte(strings.Join(diff.NewRecord(wanted).Parts(), "") + r.APIVersion))[:8]
 	r.Tags.Set(tag.Body, body)
 	if _, fits := entryOf(r).Tag(); !fits {
-		p.plan.Problem(preflight.CheckChanges, "", "", "give it a shorter name", "%s has no tags, and its record is too long for a tag of the group", api.Label(r.Type, name))
+		p.Problem(preflight.CheckChanges, "", "", "give it a shorter name", "%s has no tags, and its record is too long for a tag of the group", api.Label(r.Type, name))
 	}
 	if actual == nil {
 		return Change{Action: Create}, nil
@@ -155,18 +150,18 @@ func (p *untaggedPass) compareGeneric(ctx context.Context, r arm.Resource) (Chan
 	case !same:
 		return Change{Action: Update, Reasons: []string{"its body or its API version changes"}}, nil
 	}
-	p.compareKeep(r, e)
+	compareKeep(p, r, e)
 	return Change{Action: Unchanged}, nil
 }
 
 // compareKeep has only the ledger written, if that is all that differs.
-func (p *untaggedPass) compareKeep(r arm.Resource, e *live.Existing) {
+func compareKeep(p *Plan, r arm.Resource, e *live.Existing) {
 	entry := entryOf(r)
 	if keep := entry.Tags.Get(arm.KeepTag); keep != e.Tags.Get(arm.KeepTag) {
-		group := &live.Existing{ID: p.api.GroupID(p.plan.Cluster.Group), Type: arm.TypeGroup, Name: p.plan.Cluster.Group, Tags: p.survey.Group.Tags}
+		group := &live.Existing{ID: p.api.GroupID(p.Cluster.Group), Type: arm.TypeGroup, Name: p.Cluster.Group, Tags: p.Survey.Group.Tags}
 		written, _ := entry.Tag() // which has been checked
-		p.plan.TagEdits = append(p.plan.TagEdits, TagEdit{Target: group, Merge: written})
-		p.plan.Settled[r.ID()] = Change{Action: Update, Reasons: []string{describeKeep(arm.KeepTag, keep)}}
+		p.TagEdits = append(p.TagEdits, TagEdit{Target: group, Merge: written})
+		p.Settled[r.ID()] = Change{Action: Update, Reasons: []string{describeKeep(arm.KeepTag, keep)}}
 	}
 }
 

@@ -16,39 +16,31 @@ import (
 	"azrig/resources/preflight"
 )
 
-// ImagePicker chooses the exact image that each machine boots.
-type ImagePicker struct {
-	plan      *Plan
-	catalogue imageResolver
-	// sources holds the images resolved so far, by their name in the config.
-	sources map[string]resolution
-}
-
 // resolution is what came of looking for an image.
 type resolution struct {
 	live.Source
 	err error
 }
 
-func (p *ImagePicker) resolve(ctx context.Context, image resources.Image) (live.Source, error) {
+func resolveImage(ctx context.Context, p *Plan, image resources.Image) (live.Source, error) {
 	if image.StandsFor != nil {
 		image = *image.StandsFor
 	}
-	if exact, known := p.plan.Cluster.ResolvedImages[image.String()]; known {
+	if exact, known := p.Cluster.ResolvedImages[image.String()]; known {
 		return live.ResolvedSource(exact), nil
 	}
 	r, ok := p.sources[image.String()]
 	if !ok {
-		r.Source, r.err = p.catalogue.Resolve(ctx, p.plan.Cluster, image)
+		r.Source, r.err = p.planner.Catalogue.Resolve(ctx, p.Cluster, image)
 		p.sources[image.String()] = r
 	}
 	return r.Source, r.err
 }
 
 // ChooseSources finds the images of machines that are in no template.
-func (p *ImagePicker) ChooseSources(ctx context.Context, machines []resources.Machine) (err error) {
+func (p *Plan) ChooseSources(ctx context.Context, machines []resources.Machine) (err error) {
 	for _, m := range machines {
-		p.plan.Booted[m.Name], _, err = p.ChooseSource(ctx, m, nil)
+		p.Booted[m.Name], _, err = p.ChooseSource(ctx, m, nil)
 		if err != nil {
 			return err
 		}
@@ -59,31 +51,31 @@ func (p *ImagePicker) ChooseSources(ctx context.Context, machines []resources.Ma
 // ChooseSource keeps a machine on the version that it was first built from,
 // for as long as the config names its image in the same way, unless it means the one that
 // its own build has made. An image that cannot be found or read is a problem rather than an error.
-func (p *ImagePicker) ChooseSource(ctx context.Context, m resources.Machine, e *live.Existing) (src live.Source, found bool, err error) {
+func (p *Plan) ChooseSource(ctx context.Context, m resources.Machine, e *live.Existing) (src live.Source, found bool, err error) {
 	keeps := func(e *live.Existing) bool { return keepsVersion(m, e) }
 	if keeps(e) {
 		return e.Source, true, nil
 	}
-	if src, chosen := p.plan.Booted[m.Name]; chosen {
+	if src, chosen := p.Booted[m.Name]; chosen {
 		return src, true, nil
 	}
-	if len(p.plan.Survey.Found) > 0 {
-		members := p.plan.Survey.Members(p.plan.reader.Kinds[m.Kind], m)
+	if len(p.Survey.Found) > 0 {
+		members := p.Survey.Members(p.planner.Reader.Kinds[m.Kind], m)
 		if i := slices.IndexFunc(members, keeps); i >= 0 {
 			return members[i].Source, true, nil
 		}
 	}
-	src, err = p.resolve(ctx, m.Image)
+	src, err = resolveImage(ctx, p, m.Image)
 	if refused, ok := errors.AsType[*api.RefusedError](err); ok {
-		p.plan.Problem(preflight.CheckImage, m.Name, "image", refused.Remedy, "%s", refused.Reason)
+		p.Problem(preflight.CheckImage, m.Name, "image", refused.Remedy, "%s", refused.Reason)
 		return src, false, nil
 	}
 	if err != nil && !api.IsForbidden(err) {
 		return src, false, fmt.Errorf("the image of %s: %w", m.Name, err)
 	}
 	if err != nil { // the deployment may still be allowed to use it, as the config names it
-		if f := Unchecked(preflight.CheckImage, "the image of "+m.Name, err); !slices.Contains(p.plan.Warnings, f) {
-			p.plan.Warnings = append(p.plan.Warnings, f)
+		if f := Unchecked(preflight.CheckImage, "the image of "+m.Name, err); !slices.Contains(p.Warnings, f) {
+			p.Warnings = append(p.Warnings, f)
 		}
 		return src, false, nil
 	}
@@ -100,12 +92,12 @@ func keepsVersion(m resources.Machine, e *live.Existing) bool {
 }
 
 // withImage puts a change of image ahead of a machine's other differences.
-func (p *ImagePicker) withImage(ctx context.Context, others []diff.Difference, m resources.Machine, e *live.Existing) ([]diff.Difference, error) {
+func withImage(ctx context.Context, p *Plan, others []diff.Difference, m resources.Machine, e *live.Existing) ([]diff.Difference, error) {
 	if m.Image.Round > 0 { // whoever asks has settled that it is replaced
 		return others, nil
 	}
 	src, found, err := p.ChooseSource(ctx, m, e)
-	if found && e.Is(arm.TypeScaleSet) && !src.IsVersionOf(m.Image) { // as the set's own, which chooseSource keeps, may not be
+	if found && e.Is(arm.TypeScaleSet) && !src.IsVersionOf(m.Image) { // as the set's own, which ChooseSource keeps, may not be
 		return append(others, diff.Difference{Key: "image", From: src.String(), To: m.Image.String(), Rule: arm.Fixed, Outside: true}), err
 	}
 	if !found || strings.EqualFold(e.Source.String(), src.String()) {

@@ -16,20 +16,20 @@ import (
 
 // fitMachine completes the change of a VM or scale set. One that is to be
 // written gets its capacity, an exact image, and that image's plan.
-func (p *machinePass) fitMachine(ctx context.Context, r *arm.Resource, e *live.Existing, change Change) (Change, error) {
-	m := p.plan.Machines[r.ID()]
+func fitMachine(ctx context.Context, p *Plan, r *arm.Resource, e *live.Existing, change Change) (Change, error) {
+	m := p.Machines[r.ID()]
 	var remarks []string
 	if api.Value(r.SKU).Capacity != nil {
 		var reasons []string
-		reasons, remarks = p.fitCapacity(m, r, e)
+		reasons, remarks = fitCapacity(p, m, r, e)
 		change.Reasons = append(change.Reasons, reasons...)
 	}
 	if e != nil && len(change.Reasons) == 0 {
 		return Change{Action: Unchanged, Reasons: remarks}, nil
 	}
 	change.Reasons = append(change.Reasons, remarks...)
-	p.demand(m, *r, e)
-	if e == nil || p.plan.neverProvisioned[e] != nil {
+	demand(p, m, *r, e)
+	if e == nil || p.neverProvisioned[e] != nil {
 		r.Tags.Set(tag.FirstWrite, "true")
 	}
 	if vm, ok := r.Properties.(arm.VM); ok && e != nil {
@@ -40,17 +40,17 @@ func (p *machinePass) fitMachine(ctx context.Context, r *arm.Resource, e *live.E
 		r.Secrets = maps.Clone(r.Secrets)
 		maps.DeleteFunc(r.Secrets, func(name, _ string) bool { return !strings.HasPrefix(name, arm.MergePrefix) })
 	}
-	src, found, err := p.plan.Images.ChooseSource(ctx, m, e)
+	src, found, err := p.ChooseSource(ctx, m, e)
 	if found {
 		r.Properties = r.Properties.(arm.Bootable).WithImage(src.Image)
 		r.Plan = src.Plan
-		p.plan.Booted[m.Name] = src
+		p.Booted[m.Name] = src
 	}
 	return change, err
 }
 
 // demand records the hosts that writing r adds.
-func (p *machinePass) demand(m resources.Machine, r arm.Resource, e *live.Existing) {
+func demand(p *Plan, m resources.Machine, r arm.Resource, e *live.Existing) {
 	d := preflight.Demand{Machine: m.Name, Size: m.Size, Spot: m.Spot, Count: 1}
 	if capacity := api.Value(r.SKU).Capacity; capacity != nil {
 		d.Count = *capacity
@@ -61,15 +61,15 @@ func (p *machinePass) demand(m resources.Machine, r arm.Resource, e *live.Existi
 			return
 		}
 	} else if e != nil {
-		p.plan.release(e)
+		p.release(e)
 	}
-	p.plan.Demands = append(p.plan.Demands, d)
+	p.Demands = append(p.Demands, d)
 }
 
 // fitCapacity settles the capacity of a scale set, which e is if it exists. It
 // returns why it must be written, and what else is worth knowing.
-func (p *machinePass) fitCapacity(m resources.Machine, r *arm.Resource, e *live.Existing) (reasons, remarks []string) {
-	hold, held := p.holdOf(m, e)
+func fitCapacity(p *Plan, m resources.Machine, r *arm.Resource, e *live.Existing) (reasons, remarks []string) {
+	hold, held := holdOf(p, m, e)
 	var text string
 	count := m.Count
 	if held {
@@ -80,8 +80,8 @@ func (p *machinePass) fitCapacity(m resources.Machine, r *arm.Resource, e *live.
 	if count != m.Count {
 		remarks = []string{fmt.Sprintf("a resize or a drop holds it at %d instances, though the config has %d", count, m.Count)}
 	}
-	count += p.plan.Options.Spares[m.Name]
-	exact, lowers := p.plan.Options.Capacities[m.Name]
+	count += p.Options.Spares[m.Name]
+	exact, lowers := p.Options.Capacities[m.Name]
 	if lowers {
 		count = exact
 	}
@@ -89,7 +89,7 @@ func (p *machinePass) fitCapacity(m resources.Machine, r *arm.Resource, e *live.
 	case e == nil:
 	case count > e.Capacity, lowers && count < e.Capacity:
 		reasons = []string{fmt.Sprintf("instances changes from %d to %d", e.Capacity, count)}
-		p.plan.Grown = append(p.plan.Grown, e)
+		p.Grown = append(p.Grown, e)
 	case text != e.Tags.Get(tag.Count):
 		reasons = []string{fmt.Sprintf("the count that it is kept at becomes %d", count)}
 	}
@@ -102,13 +102,13 @@ func (p *machinePass) fitCapacity(m resources.Machine, r *arm.Resource, e *live.
 }
 
 // holdOf returns the count that a scale set is to be held at, if any.
-func (p *machinePass) holdOf(m resources.Machine, e *live.Existing) (live.Hold, bool) {
+func holdOf(p *Plan, m resources.Machine, e *live.Existing) (live.Hold, bool) {
 	hold, held := e.Hold(m)
-	if asked, ok := p.plan.Options.Holds[m.Name]; ok {
+	if asked, ok := p.Options.Holds[m.Name]; ok {
 		hold = asked
 		held = asked != live.Hold{Count: m.Count}
 	}
-	if !held && p.plan.Options.Spares[m.Name] > 0 { // so that a later build takes no spare to be one too many
+	if !held && p.Options.Spares[m.Name] > 0 { // so that a later build takes no spare to be one too many
 		return live.Hold{Count: m.Count}, true
 	}
 	return hold, held

@@ -12,43 +12,36 @@ import (
 	"azrig/resources/preflight"
 )
 
-// networkPass reads the cluster's network, and guards one that is somebody else's.
-type networkPass struct {
-	plan   *Plan
-	survey *live.Survey
-	api    *api.Client
-}
-
 // readNetwork reads the cluster's network, unless it is yet to be made.
-func (p *networkPass) readNetwork(ctx context.Context) error {
-	n := p.plan.Cluster.Network
-	if n == nil || (p.survey.Group == nil && !n.Existing) {
+func readNetwork(ctx context.Context, p *Plan) error {
+	n := p.Cluster.Network
+	if n == nil || (p.Survey.Group == nil && !n.Existing) {
 		return nil
 	}
-	group := cmp.Or(n.Group, p.plan.Cluster.Group)
+	group := cmp.Or(n.Group, p.Cluster.Group)
 	answer, err := p.api.Networks.Get(ctx, group, n.Name, nil)
 	switch {
 	case api.IsNotFound(err) && n.Existing:
-		p.plan.Problem(preflight.CheckChanges, "", "", "create it first, or let this config make its own", "there is no network %s in group %s", n.Name, group)
+		p.Problem(preflight.CheckChanges, "", "", "create it first, or let this config make its own", "there is no network %s in group %s", n.Name, group)
 		return nil
 	case api.IsNotFound(err):
-		delete(p.survey.Found, api.Key(arm.TypeNetwork, n.Name))
+		delete(p.Survey.Found, api.Key(arm.TypeNetwork, n.Name))
 		return nil
 	case n.Existing && api.HasCode(err, "AuthorizationFailed"):
 		return nil // joining a subnet takes no right to read its network
 	case err != nil:
 		return api.Explain(err, arm.TypeNetwork, n.Name)
 	}
-	if at := api.Value(answer.Location); at != "" && !api.SameRegion(at, p.plan.Cluster.Location) {
-		p.plan.Problem(preflight.CheckChanges, "", "location", "build the cluster there, or use another network or group", "network %s is in %s, not %s", n.Name, at, p.plan.Cluster.Location)
+	if at := api.Value(answer.Location); at != "" && !api.SameRegion(at, p.Cluster.Location) {
+		p.Problem(preflight.CheckChanges, "", "location", "build the cluster there, or use another network or group", "network %s is in %s, not %s", n.Name, at, p.Cluster.Location)
 	}
 	if !n.Existing {
-		p.survey.Found[api.Key(arm.TypeNetwork, n.Name)] = &live.Existing{
+		p.Survey.Found[api.Key(arm.TypeNetwork, n.Name)] = &live.Existing{
 			ID: api.Value(answer.ID), Type: arm.TypeNetwork, Name: n.Name, Tags: answer.Tags,
 			Provisioning: string(api.Value(api.Value(answer.Properties).ProvisioningState)),
 		}
 	}
-	p.plan.Network, err = api.Convert[arm.Network](answer.Properties)
+	p.Network, err = api.Convert[arm.Network](answer.Properties)
 	return api.Explain(err, arm.TypeNetwork, n.Name)
 }
 
@@ -62,24 +55,24 @@ func FindSubnet(n arm.Network, name string) *arm.Subnet {
 	return nil
 }
 
-// checkForeignNetwork requires such a network to have what the machines need.
-func (p *networkPass) checkForeignNetwork() {
-	if !p.plan.NetworkIsForeign() {
+// checkForeignNetwork requires a network that is somebody else's to have what the machines need.
+func checkForeignNetwork(p *Plan) {
+	if !p.NetworkIsForeign() {
 		return
 	}
-	name := p.plan.Cluster.Network.Name
-	names := api.Map(p.plan.Network.Subnets, func(s arm.Named[arm.Subnet]) string { return s.Name.String() })
-	for _, m := range p.plan.Cluster.Machines {
+	name := p.Cluster.Network.Name
+	names := api.Map(p.Network.Subnets, func(s arm.Named[arm.Subnet]) string { return s.Name.String() })
+	for _, m := range p.Cluster.Machines {
 		if m.Subnet != "" && !api.ContainsFold(names, m.Subnet) {
-			p.plan.Problem(preflight.CheckChanges, m.Name, "subnet", "use one of those, or have the network's owner add it",
+			p.Problem(preflight.CheckChanges, m.Name, "subnet", "use one of those, or have the network's owner add it",
 				"network %s, which is not this cluster's to change, has no subnet %s for %s; it has %s", name, m.Subnet, m.Name, api.ListOf(names))
 		}
 	}
-	for _, r := range p.plan.Declared {
+	for _, r := range p.Declared {
 		wanted, _ := r.Properties.(arm.Network)
 		for _, s := range wanted.Subnets {
-			if s.Properties.NATGateway != nil && Closed(api.Value(FindSubnet(*p.plan.Network, s.Name.String()))) {
-				p.plan.Problem(preflight.CheckChanges, "", "", "give this cluster's network another name, attach a NAT gateway, or pass --no-vnet to do without",
+			if s.Properties.NATGateway != nil && Closed(api.Value(FindSubnet(*p.Network, s.Name.String()))) {
+				p.Problem(preflight.CheckChanges, "", "", "give this cluster's network another name, attach a NAT gateway, or pass --no-vnet to do without",
 					"network %s is not this cluster's to change, and its subnet %s gives hosts without a public address no way out to the internet", name, s.Name)
 			}
 		}
@@ -92,11 +85,11 @@ func Closed(s arm.Subnet) bool {
 }
 
 // altersForeignNetwork records a problem if writing r would, or would have no effect without.
-func (p *networkPass) altersForeignNetwork(r arm.Resource) bool {
-	if !slices.Contains([]string{arm.TypePeering, arm.TypeRouteTable, arm.TypeRoute}, r.Type) || !p.plan.NetworkIsForeign() {
+func altersForeignNetwork(p *Plan, r arm.Resource) bool {
+	if !slices.Contains([]string{arm.TypePeering, arm.TypeRouteTable, arm.TypeRoute}, r.Type) || !p.NetworkIsForeign() {
 		return false
 	}
-	p.plan.Problem(preflight.CheckChanges, "", "", "pass --adopt if the network is nobody's, have its owner add that, or pass --no-vnet to do without",
-		"network %s is not this cluster's to change, and lacks %s as the config has it", p.plan.Cluster.Network.Name, api.Label(r.Type, r.Name.String()))
+	p.Problem(preflight.CheckChanges, "", "", "pass --adopt if the network is nobody's, have its owner add that, or pass --no-vnet to do without",
+		"network %s is not this cluster's to change, and lacks %s as the config has it", p.Cluster.Network.Name, api.Label(r.Type, r.Name.String()))
 	return true
 }

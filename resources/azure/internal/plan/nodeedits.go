@@ -17,7 +17,6 @@ func (c *Planner) NodeEdits(ctx context.Context, cluster resources.Cluster, node
 	if err != nil {
 		return nil, err
 	}
-	settings := &settingsPass{plan: p, survey: p.Survey, api: c.API}
 	edits := map[string][]string{}
 	for _, r := range p.Declared {
 		m, ofNode := p.MachineOf(r)
@@ -25,7 +24,7 @@ func (c *Planner) NodeEdits(ctx context.Context, cluster resources.Cluster, node
 		if !ofNode || e == nil || !p.Survey.Owns(e) {
 			continue
 		}
-		keys, err := settings.editedKeys(ctx, m, r, e)
+		keys, err := editedKeys(ctx, p, m, r, e)
 		if err != nil {
 			return nil, err
 		}
@@ -44,10 +43,10 @@ func (c *Planner) NodeEdits(ctx context.Context, cluster resources.Cluster, node
 }
 
 // editedKeys compares a node's VM, or one of its parts.
-func (p *settingsPass) editedKeys(ctx context.Context, m resources.Machine, r arm.Resource, e *live.Existing) (keys []string, err error) {
-	differences := p.compareSettings(r, e).Differences
+func editedKeys(ctx context.Context, p *Plan, m resources.Machine, r arm.Resource, e *live.Existing) (keys []string, err error) {
+	differences := compareSettings(p, r, e).Differences
 	if e.Is(arm.TypeVM) {
-		differences, err = p.plan.Images.withImage(ctx, differences, m, e)
+		differences, err = withImage(ctx, p, differences, m, e)
 		if len(NewTagEdit(r.Tags, e).Reasons) > 0 {
 			keys = append(keys, "azure_tags")
 		}

@@ -31,8 +31,7 @@ type Plan struct {
 	Network *arm.Network
 
 	api     *api.Client
-	reader  *live.Reader
-	Images  *ImagePicker
+	planner *Planner
 	Service Service
 
 	// Settled holds, by id, what was decided ahead of comparing resources one by one.
@@ -41,6 +40,13 @@ type Plan struct {
 	Frozen map[arm.String]bool
 	// neverProvisioned holds the failures of machines that never had a working host.
 	neverProvisioned map[*live.Existing][]api.Failure
+	// children holds, by a resource's id, those without tags for its record. gainsChild is set where one is yet to be made.
+	children   map[arm.String][]diff.Name
+	gainsChild map[arm.String]bool
+	// These have no tags, and have left the config.
+	droppedShares, droppedChildren []*live.Existing
+	// sources holds the images resolved so far, by their name in the config.
+	sources map[string]resolution
 
 	Changes []Change
 	// Problems each stop a build.

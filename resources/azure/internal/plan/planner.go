@@ -1,19 +1,20 @@
 // Package plan sets a cluster's declared resources against those that exist, and
 // works out what a build would write, replace, delete or refuse. It only reads.
 //
-// Start with [Planner.Compare]. It runs a series of passes, each about one subject
+// Start with [Planner.Compare]. It runs a series of passes, each a function about one subject
 // and in a file of its own, which record what they decide in a [Plan].
 package plan
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/diff"
+	"azrig/resources/azure/internal/images"
 	"azrig/resources/azure/internal/live"
+	"azrig/resources/azure/internal/lookup"
 	"azrig/resources/azure/internal/tag"
 	"azrig/resources/azure/internal/usage"
 	"azrig/resources/internal/arm"
@@ -83,18 +84,13 @@ type Service interface {
 	Update(ctx context.Context, report api.Reporter) error
 }
 
-// imageResolver finds the exact image that a config's name stands for.
-type imageResolver interface {
-	Resolve(ctx context.Context, cluster resources.Cluster, image resources.Image) (live.Source, error)
-}
-
 // Planner makes plans for one subscription.
 type Planner struct {
 	API        *api.Client
 	Reader     *live.Reader
 	Usage      *usage.Client
-	Catalogue  imageResolver
-	Lookups    secretFinder
+	Catalogue  *images.Catalogue
+	Lookups    *lookup.Client
 	NewService func(*Plan) Service
 }
 
@@ -105,11 +101,11 @@ func (c *Planner) newPlan(cluster resources.Cluster, o DeployOptions) (*Plan, er
 		return nil, &api.RefusedError{Reason: err.Error(), Remedy: "nothing was deployed"}
 	}
 	p := &Plan{
-		Cluster: cluster, Options: o, Declared: declared, Survey: &live.Survey{Cluster: cluster, Found: map[string]*live.Existing{}}, api: c.API, reader: c.Reader,
+		Cluster: cluster, Options: o, Declared: declared, Survey: &live.Survey{Cluster: cluster, Found: map[string]*live.Existing{}}, api: c.API, planner: c,
 		ByID: map[arm.String]arm.Resource{}, Machines: map[arm.String]resources.Machine{}, Definitions: map[*live.Existing]armjson.Object{},
 		Settled: map[arm.String]Change{}, Frozen: map[arm.String]bool{}, Fresh: map[arm.String]bool{}, Booted: map[string]live.Source{},
+		children: map[arm.String][]diff.Name{}, gainsChild: map[arm.String]bool{}, sources: map[string]resolution{},
 	}
-	p.Images = &ImagePicker{plan: p, catalogue: c.Catalogue, sources: map[string]resolution{}}
 	p.Service = c.NewService(p)
 	for _, r := range declared {
 		p.ByID[r.ID()] = r
@@ -133,41 +129,23 @@ func (c *Planner) Compare(ctx context.Context, cluster resources.Cluster, o Depl
 	if err != nil {
 		return nil, err
 	}
-	p.sumSecrets(ctx, c.Lookups)
-	if err := c.runPasses(ctx, p); err != nil {
-		return nil, err
-	}
-	return p, nil
-}
-
-// runPasses keeps to an order in which each pass finds what it needs of the others decided.
-func (c *Planner) runPasses(ctx context.Context, p *Plan) error {
-	s := p.Survey
-	networks := &networkPass{plan: p, survey: s, api: c.API}
-	storage := &storagePass{plan: p, survey: s, api: c.API}
-	children := &childPass{plan: p, survey: s, api: c.API, recorded: map[arm.String][]diff.Name{}, gainsChild: map[arm.String]bool{}}
-	settings := &settingsPass{plan: p, survey: s, api: c.API, children: children}
-	owners := &ownerPass{plan: p, survey: s, api: c.API, settings: settings, networks: networks}
-	machines := &machinePass{plan: p, survey: s, api: c.API, settings: settings}
-	declared := &resourcePass{
-		plan: p, networks: networks,
-		tagged:   &taggedPass{plan: p, survey: s, settings: settings, children: children, machines: machines},
-		untagged: &untaggedPass{plan: p, survey: s, api: c.API, settings: settings},
-	}
-	readRoles := func(ctx context.Context) error { return c.Reader.ReadRolesIfUsed(ctx, s) }
-	for _, pass := range []func(context.Context) error{
-		networks.readNetwork, settings.readDefinitions, readRoles, children.findDropped, owners.checkOwners,
-		storage.checkStorage, machines.findNeverProvisioned, machines.settleMachines, declared.compareAll,
+	sumSecrets(ctx, p)
+	// In this order, each pass finds what it needs of the others decided.
+	for _, pass := range []func(context.Context, *Plan) error{
+		readNetwork, readDefinitions, readRoles, findDropped, checkOwners, checkStorage, findNeverProvisioned, settleMachines, compareAll,
 	} {
-		if err := pass(ctx); err != nil {
-			return err
+		if err := pass(ctx, p); err != nil {
+			return nil, err
 		}
 	}
-	orphans := &orphanPass{plan: p, survey: s, usage: c.Usage}
-	orphans.findOrphans(slices.Concat(storage.droppedShares, children.dropped))
-	orphans.clearReplaced()
-	owners.compareGroup()
-	return orphans.checkPruned(ctx)
+	findOrphans(p)
+	clearReplaced(p)
+	compareGroup(p)
+	return p, checkPruned(ctx, p)
+}
+
+func readRoles(ctx context.Context, p *Plan) error {
+	return p.planner.Reader.ReadRolesIfUsed(ctx, p.Survey)
 }
 
 // CompareBlind takes every machine of a group that may not be read to be new,
@@ -183,7 +161,7 @@ func (c *Planner) CompareBlind(ctx context.Context, cluster resources.Cluster, o
 			continue
 		}
 		p.Demands = append(p.Demands, preflight.Demand{Machine: m.Name, Size: m.Size})
-		p.Booted[m.Name], _, err = p.Images.ChooseSource(ctx, m, nil)
+		p.Booted[m.Name], _, err = p.ChooseSource(ctx, m, nil)
 		if err != nil {
 			return nil, err
 		}

@@ -16,19 +16,11 @@ import (
 	"azrig/resources/preflight"
 )
 
-// machinePass decides which VMs and scale sets are replaced, and completes those that are written.
-type machinePass struct {
-	plan     *Plan
-	survey   *live.Survey
-	api      *api.Client
-	settings *settingsPass
-}
-
 func (p *Plan) checkReplaceNames() error {
 	var machines, known []string
 	for _, m := range p.Cluster.Machines {
 		machines = append(machines, m.Name)
-		known = append(append(known, m.Name), p.reader.Kinds[m.Kind].Names(m)...)
+		known = append(append(known, m.Name), p.planner.Reader.Kinds[m.Kind].Names(m)...)
 	}
 	for _, name := range p.Options.Replace {
 		if !api.ContainsFold(known, name) {
@@ -39,20 +31,23 @@ func (p *Plan) checkReplaceNames() error {
 }
 
 // settleMachines decides which machines are made anew, and which would have to be.
-func (p *machinePass) settleMachines(ctx context.Context) error {
-	for _, m := range p.plan.Cluster.Machines {
-		p.checkRenaming(m)
+func settleMachines(ctx context.Context, p *Plan) error {
+	for _, m := range p.Cluster.Machines {
+		checkRenaming(p, m)
 	}
-	for _, r := range p.plan.Declared {
-		m, isMachine := p.plan.Machines[r.ID()]
-		settle := p.settleMachine
-		if p.plan.ofService(r) {
-			settle = p.plan.Service.Settle
+	for _, r := range p.Declared {
+		m, isMachine := p.Machines[r.ID()]
+		e := p.Existing(r)
+		var err error
+		switch {
+		case !isMachine || e == nil || p.postponed(r):
+		case p.ofService(r):
+			err = p.Service.Settle(ctx, m, r, e)
+		default:
+			err = settleMachine(ctx, p, m, r, e)
 		}
-		if e := p.plan.Existing(r); isMachine && e != nil && !p.plan.postponed(r) {
-			if err := settle(ctx, m, r, e); err != nil {
-				return err
-			}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
@@ -60,8 +55,8 @@ func (p *machinePass) settleMachines(ctx context.Context) error {
 
 // checkRenaming keeps the first VM of a machine that goes between one and several,
 // which would otherwise be an orphan beside a blank VM of another name.
-func (p *machinePass) checkRenaming(m resources.Machine) {
-	if m.Kind != resources.VM || m.Count == 0 || len(p.plan.Options.Only) > 0 {
+func checkRenaming(p *Plan, m resources.Machine) {
+	if m.Kind != resources.VM || m.Count == 0 || len(p.Options.Only) > 0 {
 		return
 	}
 	first := m.HostNames()[0]
@@ -71,48 +66,48 @@ func (p *machinePass) checkRenaming(m resources.Machine) {
 		former = resources.Machine{Kind: resources.VM, Name: m.Name, Count: 2}.HostNames()[0]
 		keep = "name the block " + former
 	}
-	e := p.survey.Find(arm.TypeVM, former)
-	_, declared := p.plan.ByID[arm.ResourceID("", arm.TypeVM, former)]
-	named := p.plan.Options.Prune && api.ContainsFold(p.plan.Options.Replace, m.Name)
-	if e == nil || !p.survey.Owns(e) || declared || named || p.survey.Find(arm.TypeVM, first) != nil {
+	e := p.Survey.Find(arm.TypeVM, former)
+	_, declared := p.ByID[arm.ResourceID("", arm.TypeVM, former)]
+	named := p.Options.Prune && api.ContainsFold(p.Options.Replace, m.Name)
+	if e == nil || !p.Survey.Owns(e) || declared || named || p.Survey.Find(arm.TypeVM, first) != nil {
 		return
 	}
-	p.plan.Problem(preflight.CheckChanges, m.Name, "instances", "to keep it, "+keep+"; or pass --replace "+m.Name+" --prune, which deletes it with its disks",
+	p.Problem(preflight.CheckChanges, m.Name, "instances", "to keep it, "+keep+"; or pass --replace "+m.Name+" --prune, which deletes it with its disks",
 		"with instances = %d the first VM is named %s, and Azure cannot rename %s", m.Count, first, former)
 }
 
-func (p *machinePass) settleMachine(ctx context.Context, m resources.Machine, r arm.Resource, e *live.Existing) error {
-	asked := api.ContainsFold(p.plan.Options.Replace, m.Name) || api.ContainsFold(p.plan.Options.Replace, e.Name)
+func settleMachine(ctx context.Context, p *Plan, m resources.Machine, r arm.Resource, e *live.Existing) error {
+	asked := api.ContainsFold(p.Options.Replace, m.Name) || api.ContainsFold(p.Options.Replace, e.Name)
 	if asked && e.Owner() == "" {
-		p.plan.Problem(preflight.CheckChanges, m.Name, "", "pass --adopt as well", "%s is not this cluster's, so azrig will not delete it", api.Label(r.Type, e.Name))
+		p.Problem(preflight.CheckChanges, m.Name, "", "pass --adopt as well", "%s is not this cluster's, so azrig will not delete it", api.Label(r.Type, e.Name))
 	}
-	if !p.survey.Owns(e) || (e.Host.Stage != "" && !asked) {
-		p.plan.Frozen[r.ID()] = true
+	if !p.Survey.Owns(e) || (e.Host.Stage != "" && !asked) {
+		p.Frozen[r.ID()] = true
 		return nil
 	}
-	blockers, err := p.fixedSettings(ctx, m, r, e)
+	blockers, err := fixedSettings(ctx, p, m, r, e)
 	reasons := describe(blockers)
 	// Writing a VM again does not repeat its first boot.
-	badBoot := slices.ContainsFunc(p.plan.neverProvisioned[e], func(f api.Failure) bool { return api.HasPrefixFold(f.Code, "OSProvisioning") })
+	badBoot := slices.ContainsFunc(p.neverProvisioned[e], func(f api.Failure) bool { return api.HasPrefixFold(f.Code, "OSProvisioning") })
 	switch {
 	case asked:
-		p.plan.Replace(r, e, blockers, append(reasons, "it was named for replacing"))
-	case p.plan.neverProvisioned[e] != nil && (badBoot || len(blockers) > 0):
-		p.plan.Replace(r, e, blockers, append(reasons, "it never provisioned, so nothing is lost"))
+		p.Replace(r, e, blockers, append(reasons, "it was named for replacing"))
+	case p.neverProvisioned[e] != nil && (badBoot || len(blockers) > 0):
+		p.Replace(r, e, blockers, append(reasons, "it never provisioned, so nothing is lost"))
 	case len(blockers) > 0:
-		p.plan.Frozen[r.ID()] = true
-		p.plan.Settled[r.ID()] = Change{Action: NeedsReplace, Reasons: reasons}
-		p.plan.Problem(preflight.CheckChanges, m.Name, blockers[0].Key, "undo the change, or pass --replace "+m.Name+", which deletes it with its disks and makes it again",
+		p.Frozen[r.ID()] = true
+		p.Settled[r.ID()] = Change{Action: NeedsReplace, Reasons: reasons}
+		p.Problem(preflight.CheckChanges, m.Name, blockers[0].Key, "undo the change, or pass --replace "+m.Name+", which deletes it with its disks and makes it again",
 			"Azure cannot change %s in place: %s", m.Name, strings.Join(reasons, "; "))
 	}
 	return err
 }
 
 // fixedSettings returns the [blockers] of a machine, with those of a VM's interface.
-func (p *machinePass) fixedSettings(ctx context.Context, m resources.Machine, r arm.Resource, e *live.Existing) ([]diff.Difference, error) {
-	differences, err := p.plan.Images.withImage(ctx, p.settings.compareSettings(r, e).Differences, m, e)
-	if nic, ok := p.plan.ByID[arm.ResourceID("", arm.TypeInterface, r.Name.String()+arm.InterfaceSuffix)]; ok {
-		differences = append(differences, p.settings.compareSettings(nic, p.plan.Existing(nic)).Differences...)
+func fixedSettings(ctx context.Context, p *Plan, m resources.Machine, r arm.Resource, e *live.Existing) ([]diff.Difference, error) {
+	differences, err := withImage(ctx, p, compareSettings(p, r, e).Differences, m, e)
+	if nic, ok := p.ByID[arm.ResourceID("", arm.TypeInterface, r.Name.String()+arm.InterfaceSuffix)]; ok {
+		differences = append(differences, compareSettings(p, nic, p.Existing(nic)).Differences...)
 	}
 	return blockers(differences), err
 }
@@ -121,31 +116,31 @@ func (p *machinePass) fixedSettings(ctx context.Context, m resources.Machine, r 
 // also the state of one that ran for months and then could not start, so three
 // things must hold: azrig's last write of it was to create it, that write
 // failed, and every host has been in a failed state since.
-func (p *machinePass) findNeverProvisioned(ctx context.Context) error {
+func findNeverProvisioned(ctx context.Context, p *Plan) error {
 	const clockSlack = time.Minute
-	p.plan.neverProvisioned = map[*live.Existing][]api.Failure{}
-	suspects := slices.DeleteFunc(p.survey.All(), func(e *live.Existing) bool {
-		return !p.survey.Owns(e) || !strings.EqualFold(e.Provisioning, "Failed") || e.Tags.Get(tag.FirstWrite) == ""
+	p.neverProvisioned = map[*live.Existing][]api.Failure{}
+	suspects := slices.DeleteFunc(p.Survey.All(), func(e *live.Existing) bool {
+		return !p.Survey.Owns(e) || !strings.EqualFold(e.Provisioning, "Failed") || e.Tags.Get(tag.FirstWrite) == ""
 	})
 	if len(suspects) == 0 {
 		return nil
 	}
-	failedAt, err := deployment.New(p.api, p.plan.Cluster, nil).FailureTimes(ctx)
+	failedAt, err := deployment.New(p.api, p.Cluster, nil).FailureTimes(ctx)
 	if err != nil {
 		return err
 	}
-	for _, k := range p.plan.reader.Kinds {
+	for _, k := range p.planner.Reader.Kinds {
 		members := slices.DeleteFunc(slices.Clone(suspects), func(e *live.Existing) bool {
 			return !e.Is(k.Type()) || failedAt[api.Key(e.Type, e.Name)].IsZero()
 		})
-		hosts, err := k.Hosts(ctx, p.survey, members)
+		hosts, err := k.Hosts(ctx, p.Survey, members)
 		if err != nil {
 			return err
 		}
 		for _, e := range members {
 			until := failedAt[api.Key(e.Type, e.Name)].Add(clockSlack)
 			if !slices.ContainsFunc(hosts[e], func(h live.Host) bool { return h.Failure == nil || h.FailedAt.After(until) }) {
-				p.plan.neverProvisioned[e] = append([]api.Failure{}, api.Map(hosts[e], func(h live.Host) api.Failure { return *h.Failure })...)
+				p.neverProvisioned[e] = append([]api.Failure{}, api.Map(hosts[e], func(h live.Host) api.Failure { return *h.Failure })...)
 			}
 		}
 	}

@@ -7,39 +7,32 @@ import (
 	"strings"
 
 	"azrig/resources/azure/internal/api"
+	"azrig/resources/azure/internal/diff"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/internal/arm"
 	"azrig/resources/internal/armjson"
 	"azrig/resources/preflight"
 )
 
-// untaggedPass compares roles, peerings, routes, containers and shares, which have no tags.
-type untaggedPass struct {
-	plan     *Plan
-	survey   *live.Survey
-	api      *api.Client
-	settings *settingsPass
-}
-
-// compareUntagged compares a resource that cannot have tags with Azure's copy.
-func (p *untaggedPass) compareUntagged(ctx context.Context, r arm.Resource) (Change, error) {
+// compareUntagged compares a role, peering, route, container or share, which can have no tags, with Azure's copy.
+func compareUntagged(ctx context.Context, p *Plan, r arm.Resource) (Change, error) {
 	switch wanted := r.Properties.(type) {
 	case arm.RoleAssignment:
-		return p.compareRole(r, wanted), nil
+		return compareRole(p, r, wanted), nil
 	case arm.Peering:
-		return p.comparePeering(ctx, r, wanted)
+		return comparePeering(ctx, p, r, wanted)
 	case arm.Share:
-		return p.compareShare(ctx, r, wanted)
+		return compareShare(ctx, p, r, wanted)
 	case arm.ZoneGroup:
-		return p.compareZoneGroup(ctx, r)
+		return compareZoneGroup(ctx, p, r)
 	case arm.Route:
 		if r.AddressOf != "" {
-			wanted.NextHop = arm.Text(api.Value(p.survey.Find(arm.TypeInterface, r.AddressOf+arm.InterfaceSuffix)).Address)
+			wanted.NextHop = arm.Text(api.Value(p.Survey.Find(arm.TypeInterface, r.AddressOf+arm.InterfaceSuffix)).Address)
 		}
-		live, err := api.ReadProperties[arm.Route](ctx, p.api, p.plan.Cluster.Group, r.Type, r.Name.String())
+		live, err := api.ReadProperties[arm.Route](ctx, p.api, p.Cluster.Group, r.Type, r.Name.String())
 		return changeOf(live, wanted, "its range or next hop changes"), err
 	}
-	live, err := api.ReadProperties[arm.Container](ctx, p.api, p.plan.Cluster.Group, r.Type, r.Name.String())
+	live, err := api.ReadProperties[arm.Container](ctx, p.api, p.Cluster.Group, r.Type, r.Name.String())
 	return changeOf(live, arm.Container{}, ""), err
 }
 
@@ -59,18 +52,18 @@ type livePeering struct {
 	PeeringState, ProvisioningState string
 }
 
-func (p *untaggedPass) comparePeering(ctx context.Context, r arm.Resource, wanted arm.Peering) (Change, error) {
+func comparePeering(ctx context.Context, p *Plan, r arm.Resource, wanted arm.Peering) (Change, error) {
 	name := r.Name.String()
-	actual, err := api.ReadProperties[livePeering](ctx, p.api, p.plan.GroupOf(r), r.Type, name)
+	actual, err := api.ReadProperties[livePeering](ctx, p.api, p.GroupOf(r), r.Type, name)
 	switch {
 	case actual == nil || err != nil:
 		return Change{Action: Create}, err
-	case !strings.EqualFold(actual.Remote.ID.String(), p.peerOf(wanted)):
-		p.plan.Problem(preflight.CheckChanges, "", "", "give the peering another name, or delete that one",
+	case !strings.EqualFold(actual.Remote.ID.String(), peerOf(p, wanted)):
+		p.Problem(preflight.CheckChanges, "", "", "give the peering another name, or delete that one",
 			"%s leads to %s, which Azure cannot change", api.Label(r.Type, name), actual.Remote.ID)
 		return Change{Action: NeedsReplace, Reasons: []string{"it leads to another network"}}, nil
-	case strings.EqualFold(actual.PeeringState, "Disconnected") && !p.plan.NetworkIsForeign():
-		p.plan.Obsolete = append(p.plan.Obsolete, &live.Existing{ID: p.api.ResourceID(p.plan.GroupOf(r), r.Type, name), Type: r.Type, Name: name})
+	case strings.EqualFold(actual.PeeringState, "Disconnected") && !p.NetworkIsForeign():
+		p.Obsolete = append(p.Obsolete, &live.Existing{ID: p.api.ResourceID(p.GroupOf(r), r.Type, name), Type: r.Type, Name: name})
 		return Change{Action: Replace, Reasons: []string{"its other half was deleted"}}, nil
 	case strings.EqualFold(actual.ProvisioningState, "Failed"):
 		return Change{Action: Update, Reasons: []string{"it is in the state Failed"}}, nil
@@ -80,24 +73,24 @@ func (p *untaggedPass) comparePeering(ctx context.Context, r arm.Resource, wante
 }
 
 // peerOf returns the id of the network that a half leads to.
-func (p *untaggedPass) peerOf(half arm.Peering) string {
-	n := p.plan.Cluster.Network
+func peerOf(p *Plan, half arm.Peering) string {
+	n := p.Cluster.Network
 	for _, peer := range n.Peerings {
-		if group := cmp.Or(peer.Group, p.plan.Cluster.Group); half.Remote.ID == arm.ResourceID(group, arm.TypeNetwork, peer.Network) {
+		if group := cmp.Or(peer.Group, p.Cluster.Group); half.Remote.ID == arm.ResourceID(group, arm.TypeNetwork, peer.Network) {
 			return p.api.ResourceID(group, arm.TypeNetwork, peer.Network)
 		}
 	}
-	return p.api.ResourceID(p.plan.Cluster.Group, arm.TypeNetwork, n.Name)
+	return p.api.ResourceID(p.Cluster.Group, arm.TypeNetwork, n.Name)
 }
 
 // compareShare compares a file share with Azure's copy.
-func (p *untaggedPass) compareShare(ctx context.Context, r arm.Resource, wanted arm.Share) (Change, error) {
-	live, err := api.ReadProperties[arm.Share](ctx, p.api, p.plan.Cluster.Group, r.Type, r.Name.String())
+func compareShare(ctx context.Context, p *Plan, r arm.Resource, wanted arm.Share) (Change, error) {
+	live, err := api.ReadProperties[arm.Share](ctx, p.api, p.Cluster.Group, r.Type, r.Name.String())
 	switch {
 	case live == nil || err != nil:
 		return Change{Action: Create}, err
 	case (live.Protocol == "NFS") != (wanted.Protocol == "NFS"):
-		p.plan.Problem(preflight.CheckChanges, "", "", "give the share another name, and copy its files over",
+		p.Problem(preflight.CheckChanges, "", "", "give the share another name, and copy its files over",
 			"%s would change between SMB and NFS, which Azure cannot do", api.Label(r.Type, r.Name.String()))
 		return Change{Action: NeedsReplace, Reasons: []string{"its protocol changes"}}, nil
 	}
@@ -105,34 +98,34 @@ func (p *untaggedPass) compareShare(ctx context.Context, r arm.Resource, wanted 
 }
 
 // compareZoneGroup compares the zones that have a private endpoint's address.
-func (p *untaggedPass) compareZoneGroup(ctx context.Context, r arm.Resource) (Change, error) {
+func compareZoneGroup(ctx context.Context, p *Plan, r arm.Resource) (Change, error) {
 	const zones = "properties.privateDnsZoneConfigs"
-	live, err := p.api.ReadByID(ctx, p.api.ResourceID(p.plan.Cluster.Group, r.Type, r.Name.String()))
+	live, err := p.api.ReadByID(ctx, p.api.ResourceID(p.Cluster.Group, r.Type, r.Name.String()))
 	switch {
 	case live == nil:
 		return Change{Action: Create}, err
-	case !armjson.Satisfies(armjson.Get(live, zones), armjson.Get(p.plan.decoded(r), zones)):
+	case !armjson.Satisfies(armjson.Get(live, zones), armjson.Get(p.decoded(r), zones)):
 		return Change{Action: Update, Reasons: []string{"dns_zones changes"}}, nil
 	}
 	return Change{Action: Unchanged}, nil
 }
 
 // compareRole replaces an assignment that differs, since Azure cannot change one.
-func (p *untaggedPass) compareRole(r arm.Resource, wanted arm.RoleAssignment) Change {
-	scope := p.api.GroupID(p.plan.Cluster.Group)
+func compareRole(p *Plan, r arm.Resource, wanted arm.RoleAssignment) Change {
+	scope := p.api.GroupID(p.Cluster.Group)
 	if r.Scope != (arm.String{}) {
 		scope = p.api.SubscriptionID()
 	}
-	principal := api.Value(p.survey.Find(wanted.MachineType, wanted.Machine)).Principal
+	principal := api.Value(p.Survey.Find(wanted.MachineType, wanted.Machine)).Principal
 	var granted, outdated bool
-	for _, e := range p.survey.Roles {
+	for _, e := range p.Survey.Roles {
 		switch g := e.Grant; {
 		case principal != "" && strings.EqualFold(g.Principal, principal) && strings.EqualFold(g.Role, wanted.Role) && strings.EqualFold(g.Scope, scope):
 			granted = true
 			e.Claimed = true
-		case g.Description == p.survey.RoleMark(wanted.Machine):
+		case g.Description == p.Survey.RoleMark(wanted.Machine):
 			outdated = true
-			p.plan.retire(e)
+			p.retire(e)
 		}
 	}
 	switch {
@@ -142,4 +135,15 @@ func (p *untaggedPass) compareRole(r arm.Resource, wanted arm.RoleAssignment) Ch
 		return Change{Action: Replace, Reasons: []string{"its role, scope or identity changes"}}
 	}
 	return Change{Action: Create}
+}
+
+// rewriteUntagged is rewrite for a resource that has no record.
+func rewriteUntagged(ctx context.Context, p *Plan, r *arm.Resource) error {
+	name := r.Name.String()
+	live, err := p.api.Raw.Get(ctx, p.api.ResourceID(p.GroupOf(*r), r.Type, name), r.APIVersion)
+	if live == nil || err != nil {
+		return api.Explain(err, r.Type, name)
+	}
+	wanted := wantedWithHidden(p, *r)
+	return r.Rewrite(diff.Compare(wanted, diff.Live{Definition: escaped(live), History: diff.NewRecord(wanted)}).Update)
 }

@@ -153,7 +153,7 @@ func (*batchService) fit(ctx context.Context, p *planner, m resources.Machine, r
 			Summary: "Azure documents spot nodes only for Batch accounts in user subscription mode", Remedy: "if none come, make such an account and name it here",
 		})
 	}
-	src, found, err := p.plan.Images.ChooseSource(ctx, m, nil)
+	src, found, err := p.plan.ChooseSource(ctx, m, nil)
 	if src.Traits.Managed {
 		p.plan.Problem(preflight.CheckImage, m.Name, "image", "capture it into a gallery", "%s is a managed image, which Batch cannot boot", m.Image)
 	}

@@ -11,27 +11,23 @@ import (
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
+	"azrig/resources/azure/internal/lookup"
 	"azrig/resources/azure/internal/plan"
 	"azrig/resources/azure/internal/tag"
 	"azrig/resources/internal/arm"
 	"azrig/resources/preflight"
 )
 
-// secretFinder looks up the keys and passwords that a pool is given.
-type secretFinder interface {
-	Lookup(ctx context.Context, cluster resources.Cluster, l resources.Lookup) (string, error)
-}
-
 // planner decides, for one plan, what becomes of each pool.
 type planner struct {
 	plan     *plan.Plan
 	services *Services
-	lookups  secretFinder
+	lookups  *lookup.Client
 	updates  []poolUpdate
 }
 
 // NewPlanner returns the part of a plan that is about pools.
-func NewPlanner(p *plan.Plan, services *Services, lookups secretFinder) plan.Service {
+func NewPlanner(p *plan.Plan, services *Services, lookups *lookup.Client) plan.Service {
 	return &planner{plan: p, services: services, lookups: lookups}
 }
 
@@ -158,7 +154,7 @@ func (p *planner) compareImage(ctx context.Context, m resources.Machine, r arm.R
 	if strings.EqualFold(latest.String(), m.Image.String()) {
 		return nil
 	}
-	src, found, err := p.plan.Images.ChooseSource(ctx, m, e)
+	src, found, err := p.plan.ChooseSource(ctx, m, e)
 	if found {
 		poolOf(e).fixed["image"] = cmp.Or(e.Source.String(), "none")
 		wanted.fixed["image"] = src.String()
