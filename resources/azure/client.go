@@ -66,7 +66,7 @@ func NewClient(o Options) (*Client, error) {
 	c.planner = &plan.Planner{API: access, Reader: c.reader, Usage: c.usage, Catalogue: known, Lookups: c.lookups, NewService: func(p *plan.Plan) plan.Service {
 		return pools.NewPlanner(p, c.Pools, c.lookups)
 	}}
-	c.checker = &checks.Checker{API: access, Planner: c.planner, Catalogue: known, Library: c.Images, Sizes: c.sizes, Lookups: c.lookups, Services: c.Pools}
+	c.checker = &checks.Checker{API: access, Planner: c.planner, Catalogue: known, Library: c.Images, Sizes: c.sizes, Lookups: c.lookups, Pools: c.Pools}
 	return c, nil
 }
 

@@ -17,20 +17,20 @@ import (
 )
 
 // checkBastion judges the way in through a bastion, and the way out of the private machines behind it.
-func (in *networkCheck) checkBastion(ctx context.Context) []preflight.Finding {
+func checkBastion(ctx context.Context, in *inspection) []preflight.Finding {
 	b := in.plan.Cluster.Bastion()
 	switch {
 	case b == nil || !in.wants(preflight.CheckNetwork, preflight.CheckReferences):
 		return nil
 	case b.Existing:
-		return append(in.checkExistingBastion(ctx, *b), in.checkWayOut()...)
+		return append(checkExistingBastion(ctx, in, *b), checkWayOut(in)...)
 	case in.plan.Network != nil && in.plan.Makes(arm.TypeBastion, b.Name):
-		return in.checkNewBastion(ctx, *b)
+		return checkNewBastion(ctx, in, *b)
 	}
 	return nil
 }
 
-func (in *networkCheck) checkExistingBastion(ctx context.Context, b resources.Bastion) []preflight.Finding {
+func checkExistingBastion(ctx context.Context, in *inspection, b resources.Bastion) []preflight.Finding {
 	bastions := &bastion.Client{API: in.api}
 	id := bastions.ID(b)
 	if slices.ContainsFunc(in.plan.Orphans, func(e *live.Existing) bool { return strings.EqualFold(e.ID, id) }) {
@@ -64,7 +64,7 @@ type peeredNetwork struct {
 }
 
 // reachableNetworks returns the ids of the cluster's network and of its peers once it is built, or nil if those are unknown.
-func (in *networkCheck) reachableNetworks(ctx context.Context) []string {
+func (in *inspection) reachableNetworks(ctx context.Context) []string {
 	c := in.plan.Cluster
 	n := c.Network
 	group := cmp.Or(n.Group, c.Group)
@@ -84,14 +84,14 @@ func (in *networkCheck) reachableNetworks(ctx context.Context) []string {
 	return slices.Sorted(maps.Keys(open))
 }
 
-func (in *networkCheck) checkNewBastion(ctx context.Context, b resources.Bastion) []preflight.Finding {
+func checkNewBastion(ctx context.Context, in *inspection, b resources.Bastion) []preflight.Finding {
 	n := in.plan.Cluster.Network
 	subnet := api.Value(plan.FindSubnet(*in.plan.Network, resources.BastionSubnet))
 	ranges := append(slices.Clone(subnet.AddressPrefixes), subnet.AddressPrefix)
 	if !in.plan.NetworkIsForeign() {
 		ranges = api.Map(n.Subnets, func(s resources.Subnet) arm.String { return arm.Text(s.AddressPrefix) })
 	}
-	use, _ := api.ReadProperties[occupiedSubnets](ctx, in.api, in.plan.Cluster.Group, arm.TypeNetwork, n.Name) // it has just been read
+	use, _ := api.ReadProperties[live.NetworkUse](ctx, in.api, in.plan.Cluster.Group, arm.TypeNetwork, n.Name) // it has just been read
 	var other string
 	for _, subnet := range api.Value(use).Subnets {
 		for _, address := range subnet.Properties.IPConfigurations {
@@ -105,13 +105,8 @@ func (in *networkCheck) checkNewBastion(ctx context.Context, b resources.Bastion
 	return preflight.JudgeBastionSubnet(b, n.Name, parseRanges(ranges), other)
 }
 
-// occupiedSubnets is the part of a network that lists who has an address in it.
-type occupiedSubnets struct {
-	Subnets []struct{ Properties subnetUse }
-}
-
 // checkWayOut warns of new private hosts that could download nothing, since an existing network gets no NAT gateway.
-func (in *networkCheck) checkWayOut() (findings []preflight.Finding) {
+func checkWayOut(in *inspection) (findings []preflight.Finding) {
 	if !in.plan.Cluster.Network.Existing || in.plan.Network == nil {
 		return nil
 	}

@@ -15,22 +15,22 @@ import (
 )
 
 // checkEncryption asks whether the subscription has what the machines' encryption takes.
-func (in *inspection) checkEncryption(ctx context.Context) (findings []preflight.Finding) {
+func checkEncryption(ctx context.Context, in *inspection) (findings []preflight.Finding) {
 	machines := in.written()
 	for _, m := range machines {
 		if m.DiskEncryptionSet != "" && in.wants(preflight.CheckReferences) {
-			findings = append(findings, at(m, "disk_encryption_set", in.checkEncryptionSet(ctx, m.DiskEncryptionSet))...)
+			findings = append(findings, at(m.Name, "disk_encryption_set", checkEncryptionSet(ctx, in, m.DiskEncryptionSet))...)
 		}
 	}
 	// A pool's nodes are in its service's subscription.
 	i := slices.IndexFunc(machines, func(m resources.Machine) bool { return m.EncryptionAtHost && m.Pool == nil })
 	if i >= 0 && in.wants(preflight.CheckProviders) {
-		findings = append(findings, at(machines[i], "encryption_at_host", in.checkHostEncryption(ctx))...)
+		findings = append(findings, at(machines[i].Name, "encryption_at_host", checkHostEncryption(ctx, in))...)
 	}
 	return findings
 }
 
-func (in *inspection) checkEncryptionSet(ctx context.Context, id string) []preflight.Finding {
+func checkEncryptionSet(ctx context.Context, in *inspection, id string) []preflight.Finding {
 	const (
 		check  = preflight.CheckReferences
 		remedy = "name a set in the cluster's own subscription and region"
@@ -53,7 +53,7 @@ func (in *inspection) checkEncryptionSet(ctx context.Context, id string) []prefl
 	return nil
 }
 
-func (in *inspection) checkHostEncryption(ctx context.Context) []preflight.Finding {
+func checkHostEncryption(ctx context.Context, in *inspection) []preflight.Finding {
 	const what = "the feature Microsoft.Compute/EncryptionAtHost"
 	feature, err := in.api.ReadByID(ctx, in.api.SubscriptionID()+"/providers/Microsoft.Features/providers/"+arm.TypeFeature+"/EncryptionAtHost")
 	if err != nil {

@@ -9,59 +9,30 @@ import (
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
-	"azrig/resources/azure/internal/plan"
 	"azrig/resources/internal/arm"
 	"azrig/resources/internal/armjson"
 	"azrig/resources/preflight"
 )
 
 // checkIdentities reads the user-assigned identities of the machines that are to be written.
-func (in *inspection) checkIdentities(ctx context.Context) (findings []preflight.Finding) {
+func checkIdentities(ctx context.Context, in *inspection) (findings []preflight.Finding) {
 	if !in.wants(preflight.CheckReferences) {
 		return nil
 	}
 	for _, m := range in.written() {
 		if id := m.Identity.UserAssigned(); id != "" {
 			onDemand := slices.ContainsFunc(in.Partitions, func(p preflight.Partition) bool { return p.Name == m.Name })
-			findings = append(findings, at(m, "managed_identity", in.checkIdentity(ctx, id, !onDemand))...)
+			findings = append(findings, at(m.Name, "managed_identity", checkIdentity(ctx, in, id, !onDemand))...)
 		}
 		for _, id := range api.Value(m.Pool).UserIdentities {
-			findings = append(findings, at(m, "user_identities", in.checkIdentity(ctx, id, false))...)
+			findings = append(findings, at(m.Name, "user_identities", checkIdentity(ctx, in, id, false))...)
 		}
 	}
 	return findings
-}
-
-// written returns the machines that the build writes, and then the partitions.
-func (in *inspection) written() []resources.Machine {
-	var machines []resources.Machine
-	for _, r := range in.plan.Writes {
-		if m, ok := in.plan.Machines[r.ID()]; ok {
-			machines = append(machines, m)
-		}
-	}
-	return append(slices.CompactFunc(machines, func(a, b resources.Machine) bool { return a.Name == b.Name }), in.partitions()...)
-}
-
-// at puts findings at a key of a machine.
-func at(m resources.Machine, key string, findings []preflight.Finding) []preflight.Finding {
-	for i := range findings {
-		findings[i].Machine = m.Name
-		findings[i].Key = key
-	}
-	return findings
-}
-
-func refusal(check preflight.Check, summary, remedy string) []preflight.Finding {
-	return []preflight.Finding{{Check: check, Severity: preflight.Error, Summary: summary, Remedy: remedy}}
-}
-
-func unchecked(check preflight.Check, what string, err error) []preflight.Finding {
-	return []preflight.Finding{plan.Unchecked(check, what, err)}
 }
 
 // checkIdentity asks whether an identity exists and, if the caller is to attach it, whether they may.
-func (in *inspection) checkIdentity(ctx context.Context, id string, attached bool) []preflight.Finding {
+func checkIdentity(ctx context.Context, in *inspection, id string, attached bool) []preflight.Finding {
 	identity, err := in.api.ReadByID(ctx, id)
 	if identity == nil && err == nil {
 		return refusal(preflight.CheckReferences, "there is no identity "+id, "correct its id, or create it first")
@@ -71,17 +42,14 @@ func (in *inspection) checkIdentity(ctx context.Context, id string, attached boo
 		allowed, err = in.checker.callerHas(ctx, attaching(id))
 		allowed = allowed || err != nil
 	}
-	switch {
-	case !allowed:
+	if !allowed {
 		return refusal(preflight.CheckReferences, "you may not attach identity "+id, "check its id, and have its owner give you the role Managed Identity Operator on it")
-	case err != nil:
-		return unchecked(preflight.CheckReferences, "identity "+path.Base(id), err)
 	}
-	return nil
+	return unchecked(preflight.CheckReferences, "identity "+path.Base(id), err)
 }
 
 // checkHead asks whether a head node's user-assigned identity can make the partitions' nodes.
-func (in *inspection) checkHead(ctx context.Context) []preflight.Finding {
+func checkHead(ctx context.Context, in *inspection) []preflight.Finding {
 	if in.Head.Identity.UserAssigned() == "" || !in.wants(preflight.CheckAutoscale) {
 		return nil
 	}
@@ -102,18 +70,16 @@ func (in *inspection) checkHead(ctx context.Context) []preflight.Finding {
 		}
 		needs = append(needs, need{assigning, "give the nodes of " + node.Name + " their role"})
 	}
-	return at(in.Head, "managed_identity", in.checkNeeds(ctx, preflight.CheckAutoscale, in.Head, needs))
+	return at(in.Head.Name, "managed_identity", checkNeeds(ctx, in, preflight.CheckAutoscale, in.Head, needs))
 }
 
 // checkNeeds reads the roles of a machine's user-assigned identity. That the
 // identity is missing is for checkIdentities to say.
-func (in *inspection) checkNeeds(ctx context.Context, check preflight.Check, m resources.Machine, needs []need) (findings []preflight.Finding) {
+func checkNeeds(ctx context.Context, in *inspection, check preflight.Check, m resources.Machine, needs []need) (findings []preflight.Finding) {
 	what := "the roles of identity " + path.Base(m.Identity.ID)
 	identity, err := in.api.ReadByID(ctx, m.Identity.ID)
-	if err != nil {
+	if identity == nil || err != nil {
 		return unchecked(check, what, err)
-	} else if identity == nil {
-		return nil
 	}
 	principal := armjson.Text(identity, "properties.principalId")
 	granted := map[string][]armjson.Object{}

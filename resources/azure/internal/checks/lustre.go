@@ -14,7 +14,7 @@ import (
 )
 
 // checkLustre judges the subnet of each file system that is to be made.
-func (in *networkCheck) checkLustre(ctx context.Context) (findings []preflight.Finding) {
+func checkLustre(ctx context.Context, in *inspection) (findings []preflight.Finding) {
 	for _, l := range in.plan.Cluster.Lustre {
 		if !in.wants(preflight.CheckNetwork) || !in.plan.Fresh[arm.ResourceID("", arm.TypeLustre, l.Name)] {
 			continue
@@ -33,7 +33,7 @@ func (in *networkCheck) checkLustre(ctx context.Context) (findings []preflight.F
 	return findings
 }
 
-func (in *networkCheck) flawInLustreSubnet(ctx context.Context, l resources.Lustre) (string, error) {
+func (in *inspection) flawInLustreSubnet(ctx context.Context, l resources.Lustre) (string, error) {
 	var prefixes []arm.String
 	network := in.plan.Cluster.Network
 	if in.plan.NetworkIsForeign() {

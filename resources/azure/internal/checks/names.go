@@ -11,69 +11,55 @@ import (
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/azure/internal/plan"
-	"azrig/resources/azure/internal/pools"
 	"azrig/resources/internal/arm"
 	"azrig/resources/preflight"
 )
 
-// nameCheck asks whether the names that a build is to take are free.
-type nameCheck struct {
-	plan   *plan.Plan
-	survey *live.Survey
-	api    *api.Client
-	pools  *pools.Inspector
-	Options
-}
-
 // uniqueNames returns those that the build is to take.
-func (in *nameCheck) uniqueNames() (names []api.UniqueName) {
-	written := map[string]bool{}
-	for _, r := range in.plan.Writes {
-		written[api.Key(r.Type, r.Name.String())] = true
-	}
+func (in *inspection) uniqueNames() (names []api.UniqueName) {
 	for _, a := range in.plan.Cluster.StorageAccounts {
 		if in.plan.Makes(arm.TypeStorageAccount, a.Name) {
 			names = append(names, api.UniqueName{What: "storage account name", Name: a.Name, Machine: a.Name, Key: "name", Remedy: api.ChooseAnother, IsFree: in.api.StorageNameIsFree})
 		}
 	}
 	for _, m := range in.plan.Cluster.Machines {
-		names = append(names, in.pools.AccountNames(m)...)
+		names = append(names, in.checker.Pools.AccountNames(in.plan, m)...)
 		if !m.PublicIP || m.DNSName == "" {
 			continue
 		}
 		for _, host := range m.HostNames() {
 			dnsName := m.DNSName + strings.TrimPrefix(host, m.Name)
 			ours := slices.ContainsFunc(in.survey.All(), func(e *live.Existing) bool { return e.DNSLabel == dnsName && in.releasesOrKeeps(e, host) })
-			if written[api.Key(arm.TypePublicIP, host+arm.PublicIPSuffix)] && !ours {
+			if in.writes(arm.TypePublicIP, host+arm.PublicIPSuffix) && !ours {
 				names = append(names, api.UniqueName{What: "DNS name", Name: dnsName, Machine: m.Name, Key: "dns_name", Remedy: api.ChooseAnother, IsFree: in.api.DNSLabelIsFree})
 			}
 		}
 	}
-	return append(names, in.pools.VaultNames()...)
+	return append(names, in.checker.Pools.VaultNames(in.plan)...)
 }
 
 // releasesOrKeeps is true of a public address that is the host's own, or is to be deleted first.
-func (in *nameCheck) releasesOrKeeps(address *live.Existing, host string) bool {
+func (in *inspection) releasesOrKeeps(address *live.Existing, host string) bool {
 	return strings.EqualFold(address.Name, host+arm.PublicIPSuffix) || in.plan.Options.Prune && slices.Contains(in.plan.Orphans, address)
 }
 
-func (in *nameCheck) checkName(ctx context.Context, n api.UniqueName) []preflight.Finding {
-	free, err := n.IsFree(ctx, api.CanonicalRegion(in.plan.Cluster.Location), n.Name)
-	if err != nil {
-		return []preflight.Finding{plan.Unchecked(preflight.CheckNames, "the "+n.What+" "+n.Name, err)}
-	}
-	if free {
+// checkNames asks whether the names that a build is to take are free.
+func checkNames(ctx context.Context, in *inspection) []preflight.Finding {
+	if !in.wants(preflight.CheckNames) {
 		return nil
 	}
-	return []preflight.Finding{{
-		Check: preflight.CheckNames, Severity: preflight.Error, Machine: n.Machine, Key: n.Key,
-		Summary: "the " + n.What + " " + n.Name + " is taken", Remedy: n.Remedy,
-	}}
+	return concurrently(in.uniqueNames(), func(n api.UniqueName) []preflight.Finding {
+		free, err := n.IsFree(ctx, api.CanonicalRegion(in.plan.Cluster.Location), n.Name)
+		if free || err != nil {
+			return unchecked(preflight.CheckNames, "the "+n.What+" "+n.Name, err)
+		}
+		return at(n.Machine, n.Key, refusal(preflight.CheckNames, "the "+n.What+" "+n.Name+" is taken", n.Remedy))
+	})
 }
 
 // checkFilePaths asks whether another volume in its subnet has the path of a new one.
 // Only a subnet that is delegated already can have any.
-func (in *nameCheck) checkFilePaths(ctx context.Context) (findings []preflight.Finding) {
+func checkFilePaths(ctx context.Context, in *inspection) (findings []preflight.Finding) {
 	for _, account := range in.plan.Cluster.NetAppAccounts {
 		if !in.wants(preflight.CheckNames) || delegationOf(api.Value(plan.FindSubnet(api.Value(in.plan.Network), account.Subnet))) == "" {
 			continue
@@ -94,7 +80,7 @@ func (in *nameCheck) checkFilePaths(ctx context.Context) (findings []preflight.F
 }
 
 // newFilePaths leaves out those of orphans, which the plan has dealt with.
-func (in *nameCheck) newFilePaths(account resources.NetAppAccount) (names []string) {
+func (in *inspection) newFilePaths(account resources.NetAppAccount) (names []string) {
 	for _, r := range in.plan.Writes {
 		if r.Type != arm.TypeVolume || !in.plan.Fresh[r.ID()] || !strings.HasPrefix(r.Name.String(), account.Name+"/") {
 			continue
@@ -107,7 +93,7 @@ func (in *nameCheck) newFilePaths(account resources.NetAppAccount) (names []stri
 	return names
 }
 
-func (in *nameCheck) filePathIsFree(ctx context.Context, subnet, name string) (bool, error) {
+func (in *inspection) filePathIsFree(ctx context.Context, subnet, name string) (bool, error) {
 	n := in.plan.Cluster.Network
 	action := in.api.SubscriptionID() + "/providers/Microsoft.NetApp/locations/" + api.CanonicalRegion(in.plan.Cluster.Location) + "/checkFilePathAvailability"
 	question := map[string]string{"name": name, "subnetId": in.api.ResourceID(cmp.Or(n.Group, in.plan.Cluster.Group), arm.TypeSubnet, n.Name+"/"+subnet)}

@@ -18,16 +18,8 @@ import (
 	"azrig/resources/preflight"
 )
 
-// networkCheck judges machines against their subnets, and a network against its peers.
-type networkCheck struct {
-	plan   *plan.Plan
-	survey *live.Survey
-	api    *api.Client
-	Options
-}
-
 // checkSubnets judges each machine, NetApp account and Lustre file system against its subnet.
-func (in *networkCheck) checkSubnets(ctx context.Context) (findings []preflight.Finding) {
+func checkSubnets(ctx context.Context, in *inspection) (findings []preflight.Finding) {
 	if in.plan.Cluster.Network == nil || !in.wants(preflight.CheckNetwork) {
 		return nil
 	}
@@ -50,11 +42,11 @@ func (in *networkCheck) checkSubnets(ctx context.Context) (findings []preflight.
 			}
 		}
 	}
-	return slices.Concat(findings, in.checkDelegations(), in.checkLustre(ctx))
+	return slices.Concat(findings, checkDelegations(in), checkLustre(ctx, in))
 }
 
 // judgeInSubnet also takes the machine's new addresses from those that are free.
-func (in *networkCheck) judgeInSubnet(m resources.Machine, subnet *preflight.Subnet) []preflight.Finding {
+func (in *inspection) judgeInSubnet(m resources.Machine, subnet *preflight.Subnet) []preflight.Finding {
 	var added int
 	for _, d := range slices.Concat(in.plan.Demands, in.plan.ServiceDemands) {
 		if d.Machine == m.Name {
@@ -73,15 +65,15 @@ func (in *networkCheck) judgeInSubnet(m resources.Machine, subnet *preflight.Sub
 
 // plannedSubnet lays the config's routes over those that the subnet has. Its
 // room is judged only in a network that the config does not size itself.
-func (in *networkCheck) plannedSubnet(ctx context.Context, name string) (subnet preflight.Subnet, err error) {
+func (in *inspection) plannedSubnet(ctx context.Context, name string) (subnet preflight.Subnet, err error) {
 	subnet = preflight.Subnet{Name: name, Free: -1}
-	live := api.Value(plan.FindSubnet(api.Value(in.plan.Network), name))
+	actual := api.Value(plan.FindSubnet(api.Value(in.plan.Network), name))
 	if in.plan.NetworkIsForeign() {
-		subnet.Delegation = delegationOf(live)
-		subnet.Free = in.freeAddresses(ctx, name, live)
+		subnet.Delegation = delegationOf(actual)
+		subnet.Free = in.freeAddresses(ctx, name, actual)
 	}
-	if live.RouteTable != nil {
-		subnet.Routes, err = in.readRoutes(ctx, live.RouteTable.ID.String())
+	if actual.RouteTable != nil {
+		subnet.Routes, err = in.readRoutes(ctx, actual.RouteTable.ID.String())
 	}
 	if in.plan.Cluster.Network.Existing {
 		return subnet, err
@@ -94,7 +86,7 @@ func (in *networkCheck) plannedSubnet(ctx context.Context, name string) (subnet 
 	return subnet, err
 }
 
-func (in *networkCheck) readRoutes(ctx context.Context, tableID string) ([]preflight.Route, error) {
+func (in *inspection) readRoutes(ctx context.Context, tableID string) ([]preflight.Route, error) {
 	id, err := sdkarm.ParseResourceID(tableID)
 	if err != nil {
 		return nil, err
@@ -105,20 +97,15 @@ func (in *networkCheck) readRoutes(ctx context.Context, tableID string) ([]prefl
 	}), err
 }
 
-// subnetUse is the part of a subnet that lists who has an address in it.
-type subnetUse struct {
-	IPConfigurations []struct{ ID string }
-}
-
 // freeAddresses returns the most that a subnet can have left, or -1. It asks
 // nothing of Azure for a build that adds no host.
-func (in *networkCheck) freeAddresses(ctx context.Context, name string, live arm.Subnet) int {
-	ranges := parseRanges(append(slices.Clone(live.AddressPrefixes), live.AddressPrefix))
+func (in *inspection) freeAddresses(ctx context.Context, name string, actual arm.Subnet) int {
+	ranges := parseRanges(append(slices.Clone(actual.AddressPrefixes), actual.AddressPrefix))
 	if len(ranges) == 0 || len(in.plan.Demands)+len(in.plan.ServiceDemands) == 0 {
 		return -1
 	}
 	n := in.plan.Cluster.Network
-	use, _ := api.ReadProperties[subnetUse](ctx, in.api, cmp.Or(n.Group, in.plan.Cluster.Group), arm.TypeSubnet, n.Name+"/"+name) // its size alone is still a limit
+	use, _ := api.ReadProperties[live.SubnetUse](ctx, in.api, cmp.Or(n.Group, in.plan.Cluster.Group), arm.TypeSubnet, n.Name+"/"+name) // its size alone is still a limit
 	return max(addressesIn(ranges)-len(api.Value(use).IPConfigurations), 0)
 }
 
@@ -149,7 +136,7 @@ func delegationOf(s arm.Subnet) string {
 }
 
 // checkDelegations requires of a network that azrig may not write a subnet for NetApp's volumes.
-func (in *networkCheck) checkDelegations() (findings []preflight.Finding) {
+func checkDelegations(in *inspection) (findings []preflight.Finding) {
 	const service = "Microsoft.NetApp/volumes"
 	for _, account := range in.plan.Cluster.NetAppAccounts {
 		hasVolumes := slices.ContainsFunc(account.Pools, func(p resources.NetAppPool) bool { return len(p.Volumes) > 0 })
@@ -165,7 +152,7 @@ func (in *networkCheck) checkDelegations() (findings []preflight.Finding) {
 }
 
 // checkWayIn refuses private machines that have no jump host, in a network that nothing else leads to.
-func (in *networkCheck) checkWayIn() (findings []preflight.Finding) {
+func checkWayIn(_ context.Context, in *inspection) (findings []preflight.Finding) {
 	n := in.plan.Cluster.Network
 	if n == nil || n.Existing || in.plan.NetworkIsForeign() || n.Gateway != nil || len(n.Peerings) > 0 {
 		return nil
@@ -184,14 +171,8 @@ func (in *networkCheck) checkWayIn() (findings []preflight.Finding) {
 	return findings
 }
 
-// peerNetwork is the part of a network that decides whether it can be peered.
-type peerNetwork struct {
-	AddressSpace arm.AddressSpace
-	Subnets      []struct{ Name string }
-}
-
 // checkPeers reads the other networks, if any peering is to be written.
-func (in *networkCheck) checkPeers(ctx context.Context) (findings []preflight.Finding) {
+func checkPeers(ctx context.Context, in *inspection) (findings []preflight.Finding) {
 	due := slices.ContainsFunc(in.plan.Writes, func(r arm.Resource) bool { return r.Type == arm.TypePeering })
 	if !due || !in.wants(preflight.CheckNetwork, preflight.CheckReferences) {
 		return nil
@@ -199,13 +180,13 @@ func (in *networkCheck) checkPeers(ctx context.Context) (findings []preflight.Fi
 	var peers []preflight.Peer
 	for _, peering := range in.plan.Cluster.Network.Peerings {
 		peering.Group = cmp.Or(peering.Group, in.plan.Cluster.Group)
-		live, err := api.ReadProperties[peerNetwork](ctx, in.api, peering.Group, arm.TypeNetwork, peering.Network)
+		actual, err := api.ReadProperties[live.NetworkUse](ctx, in.api, peering.Group, arm.TypeNetwork, peering.Network)
 		if err != nil {
 			findings = append(findings, plan.Unchecked(preflight.CheckNetwork, "network "+peering.Network, err))
 			continue
 		}
-		peer := preflight.Peer{Peering: peering, Exists: live != nil, Ranges: parseRanges(api.Value(live).AddressSpace.AddressPrefixes)}
-		for _, subnet := range api.Value(live).Subnets {
+		peer := preflight.Peer{Peering: peering, Exists: actual != nil, Ranges: parseRanges(api.Value(actual).AddressSpace.AddressPrefixes)}
+		for _, subnet := range api.Value(actual).Subnets {
 			// An Azure Route Server serves as a gateway too.
 			peer.HasGateway = peer.HasGateway || api.ContainsFold([]string{"GatewaySubnet", "RouteServerSubnet"}, subnet.Name)
 		}

@@ -7,13 +7,11 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/images"
-	"azrig/resources/azure/internal/live"
 	"azrig/resources/azure/internal/lookup"
 	"azrig/resources/azure/internal/plan"
 	"azrig/resources/azure/internal/pools"
@@ -30,7 +28,7 @@ type Checker struct {
 	Library   *images.Library
 	Sizes     *sizes.Client
 	Lookups   *lookup.Client
-	Services  *pools.Services
+	Pools     *pools.Services
 }
 
 // Options describes the build that [Checker.Preflight] judges.
@@ -74,21 +72,24 @@ func (c *Checker) Preflight(ctx context.Context, cluster resources.Cluster, o Op
 		return nil, err
 	}
 	in := &inspection{
-		Options: o, checker: c, api: c.API, plan: p, survey: p.Survey, pools: &pools.Inspector{Plan: p, Services: c.Services},
+		Options: o, checker: c, api: c.API, plan: p, survey: p.Survey,
 		facts: preflight.Facts{Now: time.Now(), Demands: demandsByRound(p, o.Captures), Images: map[string]preflight.Image{}},
 	}
 	if err := in.choosePartitionSources(ctx); err != nil {
 		return nil, err
 	}
-	gathered := in.gather(ctx)
+	gathered := in.runAll(ctx, readSizes, readQuota, readRegions, checkProviders, checkTerms)
 	judged := in.judge(ctx)
 	if in.wants(preflight.CheckSize, preflight.CheckQuota, preflight.CheckImage) {
-		judged = append(judged, in.pools.Judge(ctx)...)
+		judged = append(judged, c.Pools.Judge(ctx, p)...)
 	}
-	surroundings := in.checkSurroundings(ctx)
+	surroundings := in.runAll(ctx,
+		checkSubnets, checkPeers, checkBastion, checkIdentities, checkHead, checkEncryption, checkContainers, checkPrivateAccounts,
+		checkRoleRights, checkFilePaths, checkAddresses, checkWayIn, checkTagRoom, checkReferences, checkNames,
+	)
 	findings := preflight.Without(slices.Concat(p.Problems, judged, surroundings, gathered, p.Warnings), o.Skip)
 	if !preflight.Refuses(findings) {
-		findings = append(findings, in.checkSpotScores(ctx)...)
+		findings = append(findings, checkSpotScores(ctx, in)...)
 	}
 	if len(p.Problems) == 0 && !preflight.Refuses(findings) && in.wants(preflight.CheckTemplate) {
 		findings = append(findings, preflight.Without(in.validate(ctx), o.Skip)...)
@@ -96,129 +97,62 @@ func (c *Checker) Preflight(ctx context.Context, cluster resources.Cluster, o Op
 	return findings, ctx.Err()
 }
 
-// inspection is one call of [Checker.Preflight].
-type inspection struct {
-	Options
-	checker *Checker
-	api     *api.Client
-	plan    *plan.Plan
-	survey  *live.Survey
-	pools   *pools.Inspector
-	facts   preflight.Facts
-}
-
-func (o Options) wants(checks ...preflight.Check) bool {
-	return slices.ContainsFunc(checks, func(c preflight.Check) bool { return !slices.Contains(o.Skip, c) })
-}
-
-func (o Options) partitions() []resources.Machine {
-	return api.Map(o.Partitions, func(p preflight.Partition) resources.Machine { return p.Machine })
-}
-
 // choosePartitionSources passes over an image that the build itself is to capture, or may be about to promote.
 func (in *inspection) choosePartitionSources(ctx context.Context) error {
 	return in.plan.ChooseSources(ctx, slices.DeleteFunc(in.partitions(), func(m resources.Machine) bool {
 		return slices.ContainsFunc(in.Captures, func(t Target) bool {
-			_, due := in.builder(t)
-			return (due || len(t.PromoteAfter) > 0) && strings.EqualFold(t.Name, m.Image.Name)
+			return (in.isDue(t) || len(t.PromoteAfter) > 0) && strings.EqualFold(t.Name, m.Image.Name)
 		})
 	}))
 }
 
-// growing returns the cluster with only the machines that get new or resized hosts.
-func (in *inspection) growing() resources.Cluster {
-	c := in.plan.Cluster
-	c.Machines = slices.DeleteFunc(slices.Clone(c.Machines), func(m resources.Machine) bool {
-		return !slices.ContainsFunc(in.plan.Demands, func(d preflight.Demand) bool { return d.Machine == m.Name && d.Size == m.Size && d.Count >= 0 })
-	})
-	return c
+func readSizes(ctx context.Context, in *inspection) []preflight.Finding {
+	capturing := slices.ContainsFunc(in.Captures, in.isDue)
+	wanted := in.wants(preflight.CheckSize, preflight.CheckQuota, preflight.CheckImage, preflight.CheckFeatures, preflight.CheckPlacement, preflight.CheckCapture)
+	var err error
+	if wanted && (in.grows() || capturing) {
+		in.facts.Sizes, err = in.checker.Sizes.ListOffers(ctx, in.plan.Cluster.Location)
+	}
+	return unchecked(preflight.CheckSize, "the region's sizes", err)
 }
 
-// builder returns the machine that a target is captured from, if it is still wanted.
-func (in *inspection) builder(t Target) (resources.Machine, bool) {
-	m, ok := in.plan.Machines[arm.ResourceID("", arm.TypeVM, t.VM)]
-	return m, ok
+func readQuota(ctx context.Context, in *inspection) []preflight.Finding {
+	if !in.grows() || !in.wants(preflight.CheckQuota) {
+		return nil
+	}
+	var err error
+	in.facts.Quotas, err = in.checker.Sizes.ListQuotas(ctx, in.plan.Cluster.Location)
+	if err == nil && in.facts.Quotas == nil {
+		err = errors.New("none is listed for the region")
+	}
+	return unchecked(preflight.CheckQuota, "the quota", err)
 }
 
-// replicates is true of a target that is still to be copied to other regions.
-func (in *inspection) replicates(t Target) bool {
-	_, due := in.builder(t)
-	return due && len(t.Regions) > 0
+func readRegions(ctx context.Context, in *inspection) []preflight.Finding {
+	replicates := func(t Target) bool { return in.isDue(t) && len(t.Regions) > 0 }
+	var err error
+	if in.wants(preflight.CheckCapture) && slices.ContainsFunc(in.Captures, replicates) {
+		in.facts.Regions, err = in.api.ListRegions(ctx)
+	}
+	return unchecked(preflight.CheckCapture, "the images' regions", err)
 }
 
-// gather reads Azure's facts at once, and returns what is plain from them alone.
-func (in *inspection) gather(ctx context.Context) []preflight.Finding {
-	var tasks []func() []preflight.Finding
-	read := func(check preflight.Check, what string, read func() error) {
-		tasks = append(tasks, func() []preflight.Finding {
-			if err := read(); err != nil {
-				return []preflight.Finding{plan.Unchecked(check, what, err)}
-			}
-			return nil
-		})
-	}
-	growing := len(in.growing().Machines) > 0 || len(in.Partitions) > 0
-	capturing := slices.ContainsFunc(in.Captures, func(t Target) bool { _, ok := in.builder(t); return ok })
-	if (growing || capturing) && in.wants(preflight.CheckSize, preflight.CheckQuota, preflight.CheckImage, preflight.CheckFeatures, preflight.CheckPlacement, preflight.CheckCapture) {
-		read(preflight.CheckSize, "the region's sizes", func() (err error) {
-			in.facts.Sizes, err = in.checker.Sizes.ListOffers(ctx, in.plan.Cluster.Location)
-			return err
-		})
-	}
-	if growing && in.wants(preflight.CheckQuota) {
-		read(preflight.CheckQuota, "the quota", func() (err error) {
-			in.facts.Quotas, err = in.checker.Sizes.ListQuotas(ctx, in.plan.Cluster.Location)
-			if err == nil && in.facts.Quotas == nil {
-				err = errors.New("none is listed for the region")
-			}
-			return err
-		})
-	}
-	if in.wants(preflight.CheckCapture) && slices.ContainsFunc(in.Captures, in.replicates) {
-		read(preflight.CheckCapture, "the images' regions", func() (err error) {
-			in.facts.Regions, err = in.api.ListRegions(ctx)
-			return err
-		})
-	}
-	for _, namespace := range in.namespaces() {
-		tasks = append(tasks, func() []preflight.Finding { return in.checkProvider(ctx, namespace) })
-	}
-	for _, purchase := range purchases(in.plan, in.partitions()) {
-		if in.wants(preflight.CheckTerms) {
-			tasks = append(tasks, func() []preflight.Finding { return in.checker.checkTerms(ctx, purchase) })
-		}
-	}
-	return concurrently(tasks)
-}
-
-func concurrently(tasks []func() []preflight.Finding) []preflight.Finding {
-	results := make([][]preflight.Finding, len(tasks))
-	var work sync.WaitGroup
-	for i, task := range tasks {
-		work.Go(func() { results[i] = task() })
-	}
-	work.Wait()
-	return slices.Concat(results...)
-}
-
-// namespaces returns the providers of what is to be written, unless that check is skipped.
-func (in *inspection) namespaces() []string {
-	var all []string
+// checkProviders asks whether the subscription may use the providers of what is to be written.
+func checkProviders(ctx context.Context, in *inspection) []preflight.Finding {
+	var namespaces []string
 	for _, r := range in.plan.Writes {
 		if namespace, _, _ := strings.Cut(r.Type, "/"); r.Type != arm.TypeRoleAssignment && in.wants(preflight.CheckProviders) {
-			all = append(all, namespace)
+			namespaces = append(namespaces, namespace)
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(all)))
+	slices.Sort(namespaces)
+	return concurrently(slices.Compact(namespaces), func(namespace string) []preflight.Finding { return checkProvider(ctx, in, namespace) })
 }
 
-func (in *inspection) checkProvider(ctx context.Context, namespace string) []preflight.Finding {
+func checkProvider(ctx context.Context, in *inspection, namespace string) []preflight.Finding {
 	answer, err := in.api.Providers.Get(ctx, namespace, nil)
-	if err != nil {
-		return []preflight.Finding{plan.Unchecked(preflight.CheckProviders, "the registration of "+namespace, api.Explain(err, "providers", namespace))}
-	}
-	if !api.ContainsFold([]string{"NotRegistered", "Unregistered", "Unregistering"}, api.Value(answer.RegistrationState)) {
-		return nil
+	if err != nil || !api.ContainsFold([]string{"NotRegistered", "Unregistered", "Unregistering"}, api.Value(answer.RegistrationState)) {
+		return unchecked(preflight.CheckProviders, "the registration of "+namespace, api.Explain(err, "providers", namespace))
 	}
 	return []preflight.Finding{{
 		Check: preflight.CheckProviders, Severity: preflight.Error, Key: "subscription",
@@ -253,13 +187,12 @@ func (in *inspection) judge(ctx context.Context) []preflight.Finding {
 		return findings
 	}
 	captures := api.Map(in.Captures, func(t Target) resources.Capture { return t.Capture })
-	return slices.Concat(findings, preflight.JudgeCaptures(in.plan.Cluster, captures, in.facts), concurrently(api.Map(in.Captures, func(t Target) func() []preflight.Finding {
-		return func() []preflight.Finding { return in.checkTarget(ctx, t) }
-	})))
+	targets := concurrently(in.Captures, func(t Target) []preflight.Finding { return checkTarget(ctx, in, t) })
+	return slices.Concat(findings, preflight.JudgeCaptures(in.plan.Cluster, captures, in.facts), targets)
 }
 
 // checkTarget asks whether the target is free, and whether a gallery's definition suits the VM.
-func (in *inspection) checkTarget(ctx context.Context, t Target) []preflight.Finding {
+func checkTarget(ctx context.Context, in *inspection, t Target) []preflight.Finding {
 	_, err := in.checker.Library.Captured(ctx, t.Capture, t.Recipe)
 	key := "name"
 	if err != nil && t.Version != "" {

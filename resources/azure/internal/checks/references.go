@@ -22,43 +22,19 @@ type Reference struct {
 	MayCome bool
 }
 
-// checkSurroundings judges, all at once, what lies outside the cluster and must be there or be free.
-func (in *inspection) checkSurroundings(ctx context.Context) []preflight.Finding {
-	networks := &networkCheck{Options: in.Options, plan: in.plan, survey: in.survey, api: in.api}
-	names := &nameCheck{Options: in.Options, plan: in.plan, survey: in.survey, api: in.api, pools: in.pools}
-	tasks := []func() []preflight.Finding{
-		func() []preflight.Finding { return networks.checkSubnets(ctx) },
-		func() []preflight.Finding { return networks.checkPeers(ctx) },
-		func() []preflight.Finding { return networks.checkBastion(ctx) },
-		func() []preflight.Finding { return in.checkIdentities(ctx) },
-		func() []preflight.Finding { return in.checkHead(ctx) },
-		func() []preflight.Finding { return in.checkEncryption(ctx) },
-		func() []preflight.Finding { return in.checkContainers(ctx) },
-		func() []preflight.Finding { return in.checkPrivateAccounts(ctx) },
-		func() []preflight.Finding { return in.checkRoleRights(ctx) },
-		func() []preflight.Finding { return names.checkFilePaths(ctx) },
-		in.checkAddresses,
-		networks.checkWayIn,
-		in.checkTagRoom,
+// checkReferences looks up all the macros at once.
+func checkReferences(ctx context.Context, in *inspection) []preflight.Finding {
+	if !in.wants(preflight.CheckReferences) {
+		return nil
 	}
-	for _, r := range in.References {
-		if in.wants(preflight.CheckReferences) {
-			tasks = append(tasks, func() []preflight.Finding { return in.checkReference(ctx, r) })
-		}
-	}
-	for _, name := range names.uniqueNames() {
-		if in.wants(preflight.CheckNames) {
-			tasks = append(tasks, func() []preflight.Finding { return names.checkName(ctx, name) })
-		}
-	}
-	return concurrently(tasks)
+	return concurrently(in.References, func(r Reference) []preflight.Finding { return checkReference(ctx, in, r) })
 }
 
 // checkReference looks a macro up. A password is then judged as one in the config is.
-func (in *inspection) checkReference(ctx context.Context, r Reference) []preflight.Finding {
+func checkReference(ctx context.Context, in *inspection, r Reference) []preflight.Finding {
 	text, err := in.checker.Lookups.Lookup(ctx, in.plan.Cluster, r.Lookup)
 	if err == nil && r.Lookup.NeedsSharedKey() {
-		return in.checkSharedKey(ctx, r)
+		return checkSharedKey(ctx, in, r)
 	}
 	if err == nil {
 		machines := slices.Concat(in.plan.Cluster.Machines, in.partitions())
@@ -91,7 +67,7 @@ func provesAbsence(err error) bool {
 }
 
 // checkAddresses finds the routes and directories that name a VM which is neither in the config nor in its group.
-func (in *inspection) checkAddresses() (findings []preflight.Finding) {
+func checkAddresses(_ context.Context, in *inspection) (findings []preflight.Finding) {
 	for _, r := range in.plan.Writes {
 		name := r.AddressOf + arm.InterfaceSuffix
 		declared := slices.ContainsFunc(in.plan.Declared, func(d arm.Resource) bool { return api.Key(d.Type, d.Name.String()) == api.Key(arm.TypeInterface, name) })

@@ -23,7 +23,7 @@ type spotScore struct{ SKU, Region, AvailabilityZone, Score string }
 
 // checkSpotScores notes the new spot hosts that Azure expects to lack. A score promises nothing, so
 // it stops no build. To read it takes a role that few have, so a failure to do so is not reported.
-func (in *inspection) checkSpotScores(ctx context.Context) (findings []preflight.Finding) {
+func checkSpotScores(ctx context.Context, in *inspection) (findings []preflight.Finding) {
 	ctx, cancel := context.WithTimeout(ctx, spotScorePatience)
 	defer cancel()
 	region := api.CanonicalRegion(in.plan.Cluster.Location)

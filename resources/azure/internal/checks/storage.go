@@ -18,7 +18,7 @@ import (
 )
 
 // checkContainers asks whether each identity may use the containers that its machine mounts.
-func (in *inspection) checkContainers(ctx context.Context) (findings []preflight.Finding) {
+func checkContainers(ctx context.Context, in *inspection) (findings []preflight.Finding) {
 	for _, m := range slices.Concat(in.plan.Cluster.Machines, in.partitions()) {
 		uses := api.Value(m.Identity).Containers
 		if len(uses) == 0 || !in.wants(preflight.CheckReferences) {
@@ -37,7 +37,7 @@ func (in *inspection) checkContainers(ctx context.Context) (findings []preflight
 				found = append(found, unchecked(preflight.CheckReferences, "storage account "+use.Account, err)...)
 			}
 		}
-		findings = append(findings, at(m, "managed_identity", append(found, in.checkNeeds(ctx, preflight.CheckReferences, m, needs)...))...)
+		findings = append(findings, at(m.Name, "managed_identity", append(found, checkNeeds(ctx, in, preflight.CheckReferences, m, needs)...))...)
 	}
 	return findings
 }
@@ -65,7 +65,7 @@ func (in *inspection) mounting(account string, use resources.ContainerUse) need 
 }
 
 // checkSharedKey refuses a key that its account would refuse, and that Azure gives out all the same.
-func (in *inspection) checkSharedKey(ctx context.Context, r Reference) []preflight.Finding {
+func checkSharedKey(ctx context.Context, in *inspection, r Reference) []preflight.Finding {
 	account, _ := in.checker.Lookups.StorageAccount(ctx, in.plan.Cluster.Group, r.Lookup.Name) // listing keys takes no right to read it
 	if allowed := api.Value(account.Properties).AllowSharedKeyAccess; allowed == nil || *allowed {
 		return nil
@@ -78,32 +78,27 @@ func (in *inspection) checkSharedKey(ctx context.Context, r Reference) []preflig
 }
 
 // checkPrivateAccounts judges the private endpoints, and the DNS by which hosts find them.
-func (in *inspection) checkPrivateAccounts(ctx context.Context) (findings []preflight.Finding) {
+func checkPrivateAccounts(ctx context.Context, in *inspection) (findings []preflight.Finding) {
 	for _, a := range in.plan.Cluster.StorageAccounts {
-		place := resources.Machine{Name: a.Name}
-		findings = append(findings, at(place, "private", in.checkMountedNFS(a))...)
+		findings = append(findings, at(a.Name, "private", checkMountedNFS(in, a))...)
 		if a.Private == nil || !in.wants(preflight.CheckNetwork) {
 			continue
 		}
 		if in.plan.NetworkIsForeign() && plan.FindSubnet(*in.plan.Network, a.Private.Subnet) == nil {
-			findings = append(findings, at(place, "subnet", refusal(preflight.CheckNetwork,
+			findings = append(findings, at(a.Name, "subnet", refusal(preflight.CheckNetwork,
 				"network "+in.plan.Cluster.Network.Name+" has no subnet "+a.Private.Subnet+" for the endpoints of "+a.Name, "name another in subnet"))...)
 		}
 		for _, service := range a.PrivateServices() {
 			if in.writes(arm.TypeZoneGroup, resources.EndpointName(a.Name, service)+"/default") {
-				findings = append(findings, at(place, "dns_zones", in.checkZone(ctx, a.Private.ZoneGroup, resources.PrivateZone(service)))...)
+				findings = append(findings, at(a.Name, "dns_zones", checkZone(ctx, in, a.Private.ZoneGroup, resources.PrivateZone(service)))...)
 			}
 		}
 	}
 	return findings
 }
 
-func (in *inspection) writes(resourceType, name string) bool {
-	return slices.ContainsFunc(in.plan.Writes, func(r arm.Resource) bool { return r.Type == resourceType && r.Name.String() == name })
-}
-
 // checkMountedNFS keeps an account's address from moving under hosts, since an NFS client never looks it up again.
-func (in *inspection) checkMountedNFS(a resources.StorageAccount) []preflight.Finding {
+func checkMountedNFS(in *inspection, a resources.StorageAccount) []preflight.Finding {
 	account := in.plan.Definitions[in.survey.Find(arm.TypeStorageAccount, a.Name)]
 	wasPrivate := strings.EqualFold(armjson.Text(account, "properties.publicNetworkAccess"), "Disabled")
 	hasHosts := slices.ContainsFunc(in.survey.All(), func(e *live.Existing) bool { return e.Has(arm.HasHosts) })
@@ -115,27 +110,25 @@ func (in *inspection) checkMountedNFS(a resources.StorageAccount) []preflight.Fi
 }
 
 // checkZone requires a site's zone to exist, and the cluster's own to be the only one of its name in the network.
-func (in *inspection) checkZone(ctx context.Context, group, zone string) []preflight.Finding {
+func checkZone(ctx context.Context, in *inspection, group, zone string) []preflight.Finding {
 	const check = preflight.CheckNetwork
 	if cloud := in.api.Cloud.Names[0]; cloud != "AzureCloud" {
 		return refusal(check, "azrig knows the DNS zones of private endpoints only in AzureCloud, and this is "+cloud, "remove private, and make the endpoint with arm_resource")
 	}
 	if group == "" {
-		return in.checkOwnZone(ctx, zone)
+		return checkOwnZone(ctx, in, zone)
 	}
 	if !strings.HasPrefix(group, "/") {
 		group = in.api.GroupID(group)
 	}
 	found, err := in.api.ReadByID(ctx, group+"/providers/"+arm.TypeDNSZone+"/"+zone)
-	if err != nil {
-		return unchecked(check, "the zone "+zone, err)
-	} else if found == nil {
+	if found == nil && err == nil {
 		return refusal(check, "group "+path.Base(group)+" has no private DNS zone "+zone, "have its owner make one and link it to the network, or name another group")
 	}
-	return nil
+	return unchecked(check, "the zone "+zone, err)
 }
 
-func (in *inspection) checkOwnZone(ctx context.Context, zone string) []preflight.Finding {
+func checkOwnZone(ctx context.Context, in *inspection, zone string) []preflight.Finding {
 	const check = preflight.CheckNetwork
 	n := in.plan.Cluster.Network
 	if in.plan.Network == nil {

@@ -49,23 +49,27 @@ func (c *Checker) readTerms(ctx context.Context, plan arm.Plan) (armmarketplaceo
 	return api.Value(answer.Properties), api.Explain(err, typeAgreement, live.FormatPlan(&plan))
 }
 
-func (c *Checker) checkTerms(ctx context.Context, p purchase) []preflight.Finding {
-	terms, err := c.readTerms(ctx, p.plan)
-	f := preflight.Finding{
-		Check: preflight.CheckTerms, Severity: preflight.Error,
-		Summary: "the subscription has not accepted the marketplace terms of " + live.FormatPlan(&p.plan), Remedy: "read them, and pass --accept-terms",
-	}
-	switch link := api.Value(terms.LicenseTextLink); {
-	case err != nil:
-		f = plan.Unchecked(preflight.CheckTerms, "the marketplace terms of "+live.FormatPlan(&p.plan), err)
-	case api.Value(terms.Accepted):
+// checkTerms asks whether the subscription has accepted the terms of each purchase.
+func checkTerms(ctx context.Context, in *inspection) []preflight.Finding {
+	if !in.wants(preflight.CheckTerms) {
 		return nil
-	case link != "":
-		f.Remedy = "read them at " + link + " and pass --accept-terms"
 	}
-	f.Machine = p.machine
-	f.Key = "image"
-	return []preflight.Finding{f}
+	return concurrently(purchases(in.plan, in.partitions()), func(p purchase) []preflight.Finding {
+		return at(p.machine, "image", checkPurchase(ctx, in, p.plan))
+	})
+}
+
+func checkPurchase(ctx context.Context, in *inspection, bought arm.Plan) []preflight.Finding {
+	what := "the marketplace terms of " + live.FormatPlan(&bought)
+	terms, err := in.checker.readTerms(ctx, bought)
+	if err != nil || api.Value(terms.Accepted) {
+		return unchecked(preflight.CheckTerms, what, err)
+	}
+	remedy := "read them, and pass --accept-terms"
+	if link := api.Value(terms.LicenseTextLink); link != "" {
+		remedy = "read them at " + link + " and pass --accept-terms"
+	}
+	return refusal(preflight.CheckTerms, "the subscription has not accepted "+what, remedy)
 }
 
 // AcceptTerms accepts, for the whole subscription, the marketplace terms that a

@@ -1,7 +1,9 @@
 package checks
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -10,6 +12,8 @@ import (
 	"azrig/resources/azure/internal/deployment"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/azure/internal/plan"
+	"azrig/resources/azure/internal/tag"
+	"azrig/resources/internal/arm"
 	"azrig/resources/preflight"
 )
 
@@ -47,7 +51,7 @@ func (in *inspection) validate(ctx context.Context) []preflight.Finding {
 	request, _ := in.plan.Request(in.plan.Batches()[0], func(resources.Lookup) (string, error) { return standInSecret, nil }) // only a lookup can fail
 	failures, err := deployment.New(in.api, in.plan.Cluster, nil).Validate(ctx, request)
 	if err != nil {
-		return []preflight.Finding{plan.Unchecked(preflight.CheckTemplate, "the template", err)}
+		return unchecked(preflight.CheckTemplate, "the template", err)
 	}
 	if len(failures) > 0 && api.ContainsFold([]string{"ResourceGroupNotFound", "ResourceGroupBeingDeleted"}, failures[0].Code) {
 		return note("group " + in.plan.Cluster.Group + " is being deleted")
@@ -77,4 +81,33 @@ func validationFinding(failure api.Failure) preflight.Finding {
 		f.Check = preflight.CheckTerms
 	}
 	return f
+}
+
+// checkTagRoom counts the tags as they will be sent. A config's limit leaves the
+// usual room for azrig's own, but their number grows with a resource's settings.
+func checkTagRoom(_ context.Context, in *inspection) []preflight.Finding {
+	for _, r := range in.plan.Writes {
+		m, _ := in.plan.MachineOf(r)
+		if findings := judgeTagCount(r.Type, r.Name.String(), m.Name, len(r.Tags)); findings != nil {
+			return findings
+		}
+	}
+	for _, edit := range in.plan.TagEdits {
+		if findings := judgeTagCount(edit.Target.Type, edit.Target.Name, "", len(edit.Result())); findings != nil {
+			return findings
+		}
+	}
+	return nil
+}
+
+func judgeTagCount(resourceType, name, machine string, count int) []preflight.Finding {
+	most := cmp.Or(arm.TypeOf(resourceType).MaxTags, tag.Max)
+	if count <= most {
+		return nil
+	}
+	return []preflight.Finding{{
+		Check: preflight.CheckTemplate, Severity: preflight.Error, Machine: machine, Key: "azure_tags",
+		Summary: fmt.Sprintf("%s would have %d tags with azrig's own, and Azure allows it %d", api.Label(resourceType, name), count, most),
+		Remedy:  fmt.Sprintf("remove at least %d", count-most),
+	}}
 }

@@ -140,26 +140,3 @@ func (c *Reader) Exists(ctx context.Context, cluster resources.Cluster, name str
 	inventory, err := c.Inventory(ctx, cluster)
 	return slices.ContainsFunc(inventory.Hosts, func(h Host) bool { return strings.EqualFold(h.Name, name) }), err
 }
-
-// SubnetRanges returns the address ranges of the named subnets of the cluster's network.
-func (c *Reader) SubnetRanges(ctx context.Context, cluster resources.Cluster, names []string) ([]string, error) {
-	network := cluster.Network
-	answer, err := c.api.Networks.Get(ctx, cmp.Or(network.Group, cluster.Group), network.Name, nil)
-	if err != nil {
-		return nil, api.Explain(err, arm.TypeNetwork, network.Name)
-	}
-	var ranges []string
-	for _, subnet := range api.Value(answer.Properties).Subnets {
-		if !api.ContainsFold(names, api.Value(subnet.Name)) {
-			continue
-		}
-		// Azure gives one of the two.
-		properties := api.Value(subnet.Properties)
-		for _, prefix := range append(properties.AddressPrefixes, properties.AddressPrefix) {
-			if prefix != nil {
-				ranges = append(ranges, *prefix)
-			}
-		}
-	}
-	return ranges, nil
-}

@@ -54,77 +54,71 @@ func (c *Services) PoolSizes(ctx context.Context, cluster resources.Cluster, m r
 	return sizes.WithRoom(offers, quotas), nil
 }
 
-// Inspector gathers and judges the facts about one plan's pools.
-type Inspector struct {
-	Plan     *plan.Plan
-	Services *Services
-}
-
 // Judge judges the pools that get new nodes, together where they share a parent.
-func (in *Inspector) Judge(ctx context.Context) (findings []preflight.Finding) {
-	rest := slices.DeleteFunc(slices.Clone(in.Plan.Cluster.Machines), func(m resources.Machine) bool {
-		return !slices.ContainsFunc(in.Plan.ServiceDemands, func(d preflight.Demand) bool { return d.Machine == m.Name })
+func (c *Services) Judge(ctx context.Context, p *plan.Plan) (findings []preflight.Finding) {
+	rest := slices.DeleteFunc(slices.Clone(p.Cluster.Machines), func(m resources.Machine) bool {
+		return !slices.ContainsFunc(p.ServiceDemands, func(d preflight.Demand) bool { return d.Machine == m.Name })
 	})
 	for len(rest) > 0 {
 		first := rest[0]
 		sibling := func(m resources.Machine) bool { return m.Kind == first.Kind && m.Pool.Parent == first.Pool.Parent }
 		siblings := slices.DeleteFunc(slices.Clone(rest), func(m resources.Machine) bool { return !sibling(m) })
-		findings = append(findings, in.judgeSiblings(ctx, siblings)...)
+		findings = append(findings, c.judgeSiblings(ctx, p, siblings)...)
 		rest = slices.DeleteFunc(rest, sibling)
 	}
 	return findings
 }
 
-func (in *Inspector) judgeSiblings(ctx context.Context, pools []resources.Machine) (findings []preflight.Finding) {
-	k := in.Services.serviceOf(pools[0])
+func (c *Services) judgeSiblings(ctx context.Context, p *plan.Plan, pools []resources.Machine) (findings []preflight.Finding) {
+	k := c.serviceOf(pools[0])
 	facts := preflight.Facts{Now: time.Now(), Images: map[string]preflight.Image{}}
 	title := k.describe().title
 	var err error
-	facts.Sizes, err = in.Services.poolOffers(ctx, k, in.Plan.Cluster.Location)
+	facts.Sizes, err = c.poolOffers(ctx, k, p.Cluster.Location)
 	if err != nil {
 		facts.Sizes = nil
 		findings = append(findings, plan.Unchecked(preflight.CheckSize, "the sizes of "+title, err))
 	}
-	facts.Quotas, err = k.quotas(ctx, in.Plan.Survey, pools[0].Pool.Parent)
+	facts.Quotas, err = k.quotas(ctx, p.Survey, pools[0].Pool.Parent)
 	if err != nil {
 		facts.Quotas = nil
 		findings = append(findings, plan.Unchecked(preflight.CheckQuota, "the quota of "+title, err))
 	}
 	for _, m := range pools {
-		image := in.Plan.Booted[m.Name].Traits
+		image := p.Booted[m.Name].Traits
 		image.Name = m.Image.String()
 		facts.Images[m.Name] = image
 	}
-	for _, d := range in.Plan.ServiceDemands {
+	for _, d := range p.ServiceDemands {
 		if slices.ContainsFunc(pools, func(m resources.Machine) bool { return m.Name == d.Machine }) {
 			facts.Demands = append(facts.Demands, d)
 		}
 	}
-	return append(findings, preflight.Judge(resources.Cluster{Location: title + " in " + in.Plan.Cluster.Location, Machines: pools}, facts)...)
+	return append(findings, preflight.Judge(resources.Cluster{Location: title + " in " + p.Cluster.Location, Machines: pools}, facts)...)
 }
 
 // VaultNames returns those of new workspaces' vaults. They are made from the group
 // and the workspace, so only a vault that was deleted and not purged has one.
-func (in *Inspector) VaultNames() (names []api.UniqueName) {
-	for _, r := range in.Plan.Writes {
-		if r.Type != arm.TypeVault || in.Plan.Existing(r) != nil {
+func (c *Services) VaultNames(p *plan.Plan) (names []api.UniqueName) {
+	for _, r := range p.Writes {
+		if r.Type != arm.TypeVault || p.Existing(r) != nil {
 			continue
 		}
-		workspace := in.Plan.ByID[r.PartOf].Name.String()
-		i := slices.IndexFunc(in.Plan.Cluster.Machines, func(m resources.Machine) bool { return m.Kind == resources.MLCompute && m.Pool.Parent == workspace })
+		workspace := p.ByID[r.PartOf].Name.String()
+		i := slices.IndexFunc(p.Cluster.Machines, func(m resources.Machine) bool { return m.Kind == resources.MLCompute && m.Pool.Parent == workspace })
 		remedy := "Azure keeps the name of a deleted workspace's vault; run az keyvault purge --name " + r.Name.String() +
 			" and purge the workspace under Recently deleted in the portal, or give the workspace another name"
 		if i >= 0 {
-			names = append(names, api.UniqueName{What: "vault name", Name: r.Name.String(), Machine: in.Plan.Cluster.Machines[i].Name, Key: "workspace", Remedy: remedy, IsFree: in.Services.api.VaultNameIsFree})
+			names = append(names, api.UniqueName{What: "vault name", Name: r.Name.String(), Machine: p.Cluster.Machines[i].Name, Key: "workspace", Remedy: remedy, IsFree: c.api.VaultNameIsFree})
 		}
 	}
 	return names
 }
 
 // AccountNames returns the name of the Batch account that a machine needs, if that is to be made.
-func (in *Inspector) AccountNames(m resources.Machine) []api.UniqueName {
-	if m.Kind != resources.BatchPool || !in.Plan.Makes(arm.TypeBatchAccount, m.Pool.Parent) {
+func (c *Services) AccountNames(p *plan.Plan, m resources.Machine) []api.UniqueName {
+	if m.Kind != resources.BatchPool || !p.Makes(arm.TypeBatchAccount, m.Pool.Parent) {
 		return nil
 	}
-	return []api.UniqueName{{What: "Batch account name", Name: m.Pool.Parent, Machine: m.Name, Key: "account", Remedy: api.ChooseAnother, IsFree: in.Services.batch.nameIsFree}}
+	return []api.UniqueName{{What: "Batch account name", Name: m.Pool.Parent, Machine: m.Name, Key: "account", Remedy: api.ChooseAnother, IsFree: c.batch.nameIsFree}}
 }

@@ -1,10 +1,12 @@
 package live
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 
+	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/internal/arm"
 )
@@ -48,4 +50,42 @@ func ExistingAddress(ip *armnetwork.PublicIPAddress) *Existing {
 		Provisioning: string(api.Value(p.ProvisioningState)), Address: api.Value(p.IPAddress), FQDN: api.Value(api.Value(p.DNSSettings).Fqdn),
 		DNSLabel: api.Value(api.Value(p.DNSSettings).DomainNameLabel),
 	}
+}
+
+// NetworkUse is the part of a network that says which addresses it has, and who has taken them.
+type NetworkUse struct {
+	AddressSpace arm.AddressSpace
+	Subnets      []struct {
+		ID, Name   string
+		Properties SubnetUse
+	}
+}
+
+// SubnetUse is the part of a subnet that lists who has an address in it.
+type SubnetUse struct {
+	IPConfigurations []struct{ ID string }
+	Delegations      []struct{}
+}
+
+// SubnetRanges returns the address ranges of the named subnets of the cluster's network.
+func (c *Reader) SubnetRanges(ctx context.Context, cluster resources.Cluster, names []string) ([]string, error) {
+	network := cluster.Network
+	answer, err := c.api.Networks.Get(ctx, cmp.Or(network.Group, cluster.Group), network.Name, nil)
+	if err != nil {
+		return nil, api.Explain(err, arm.TypeNetwork, network.Name)
+	}
+	var ranges []string
+	for _, subnet := range api.Value(answer.Properties).Subnets {
+		if !api.ContainsFold(names, api.Value(subnet.Name)) {
+			continue
+		}
+		// Azure gives one of the two.
+		properties := api.Value(subnet.Properties)
+		for _, prefix := range append(properties.AddressPrefixes, properties.AddressPrefix) {
+			if prefix != nil {
+				ranges = append(ranges, *prefix)
+			}
+		}
+	}
+	return ranges, nil
 }
