@@ -7,6 +7,7 @@
 package rehearsal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,13 +16,14 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"azrig/internal/armschema"
 	"azrig/resources/rehearsal/internal/arm"
 	"azrig/resources/rehearsal/internal/controlplane"
 	"azrig/resources/rehearsal/internal/fault"
 	"azrig/resources/rehearsal/internal/node"
-	"azrig/resources/rehearsal/internal/provider"
+	"azrig/resources/rehearsal/internal/rootfs"
 	"azrig/resources/rehearsal/internal/worker"
 	"azrig/resources/rehearsal/internal/workstation"
 )
@@ -82,8 +84,10 @@ type Options struct {
 type Cloud struct {
 	plane *controlplane.Plane
 	pool  *node.Pool
-	home  string
-	roots *roots
+
+	// importing guards imported, which says that the chosen root file system is in the pool.
+	importing sync.Mutex
+	imported  bool
 }
 
 // Open returns the local cloud. It starts no process until a node is needed.
@@ -110,33 +114,27 @@ func open(o Options, clears bool) (*Cloud, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cloud{home: home, pool: pool}
-	c.roots, err = newRoots(c, o.Rootfs)
-	if err != nil {
-		return nil, err
+	settings := worker.Options{Home: home, Group: o.Group, Nodes: pool, Faults: fault.NewSet(faults), OnNotice: o.Notice}
+	if o.Rootfs != "" {
+		settings.Rootfs, err = rootfs.Parse(o.Rootfs)
+		if err != nil {
+			return nil, err
+		}
 	}
-	var machines worker.Nodes = pool
 	if o.NoNodes {
-		machines = unbooted{}
+		settings.Nodes = unbooted{}
 	}
-	var vacated func() error
 	if clears {
-		vacated = func() error { return errors.Join(pool.Purge(context.Background()), os.RemoveAll(nodes)) }
+		settings.Vacated = func() error { return errors.Join(pool.Purge(context.Background()), os.RemoveAll(nodes)) }
 	}
-	var schemas provider.Schemas
 	if dir := os.Getenv(schemasVariable); dir != "" {
-		schemas = armschema.New(dir)
+		settings.Schemas = armschema.New(dir)
 	}
-	c.plane = controlplane.New(controlplane.Options{
-		Home: home, Group: o.Group, Nodes: machines, Faults: faults, Schemas: schemas, Rootfs: c.roots.source, Notice: o.Notice, Vacated: vacated,
-	})
-	return c, nil
+	return &Cloud{plane: controlplane.New(settings), pool: pool}, nil
 }
 
 func findHome(home string) (string, error) {
-	if home == "" {
-		home = os.Getenv(homeVariable)
-	}
+	home = cmp.Or(home, os.Getenv(homeVariable))
 	if home == "" {
 		cache, err := os.UserCacheDir()
 		if err != nil {
@@ -151,7 +149,7 @@ func findHome(home string) (string, error) {
 // cloud does not stand in for is an error, and is never forwarded.
 func (c *Cloud) RoundTrip(r *http.Request) (*http.Response, error) {
 	if r.Method == http.MethodPut {
-		if err := c.roots.prepare(r.Context()); err != nil {
+		if err := c.importRootfs(r.Context()); err != nil {
 			return nil, controlplane.Fatal(err)
 		}
 	}
@@ -177,7 +175,7 @@ type Host = workstation.Host
 // and one that is no longer listed is removed. In a cluster that also has VMs,
 // call it after deploying, so that the hosts join their network.
 func (c *Cloud) StartHosts(ctx context.Context, cluster, adminUser string, authorizedKeys []string, hosts []Host) (knownHosts string, err error) {
-	if err := c.roots.prepare(ctx); err != nil {
+	if err := c.importRootfs(ctx); err != nil {
 		return "", err
 	}
 	return c.plane.Workstation.StartHosts(ctx, cluster, adminUser, authorizedKeys, hosts)
@@ -216,7 +214,7 @@ func (c *Cloud) Run(ctx context.Context, command Command) (Result, error) {
 }
 
 // Home returns the folder that the cloud lives in.
-func (c *Cloud) Home() string { return c.home }
+func (c *Cloud) Home() string { return c.plane.Home }
 
 // Reset deletes every group, image, host and node, also where the state is
 // damaged or another version's. It refuses while another command is changing
@@ -225,7 +223,7 @@ func (c *Cloud) Reset(ctx context.Context) error {
 	return c.plane.Reset(ctx, func() error {
 		err := c.pool.Purge(ctx)
 		if err == nil {
-			_ = os.Remove(filepath.Join(c.home, nodesFolder)) // if it is there, and holds nothing else
+			_ = os.Remove(filepath.Join(c.plane.Home, nodesFolder)) // if it is there, and holds nothing else
 		}
 		return err
 	})

@@ -3,7 +3,6 @@ package rehearsal
 import (
 	"context"
 	"io"
-	"sync"
 
 	"azrig/resources/rehearsal/internal/node"
 	"azrig/resources/rehearsal/internal/rootfs"
@@ -40,39 +39,23 @@ func FullNodeRoom() (string, error) {
 	return room.String(), err
 }
 
-// roots readies the chosen root file system before the first change to the
-// cloud, so that a bad one leaves nothing behind, and reading costs nothing.
-type roots struct {
-	cloud  *Cloud
-	source string
-
-	mu    sync.Mutex // guards ready
-	ready bool
-}
-
-func newRoots(c *Cloud, choice string) (r *roots, err error) {
-	r = &roots{cloud: c, ready: choice == ""}
-	if choice != "" {
-		r.source, err = rootfs.Parse(choice)
-	}
-	return r, err
-}
-
-func (r *roots) prepare(ctx context.Context) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.ready {
+// importRootfs readies the chosen root file system before the first change to
+// the cloud, so that a bad one leaves nothing behind, and reading costs nothing.
+func (c *Cloud) importRootfs(ctx context.Context) error {
+	c.importing.Lock()
+	defer c.importing.Unlock()
+	if c.imported || c.plane.Rootfs == "" {
 		return nil
 	}
 	room, err := FullNodeRoom()
 	if err != nil {
 		return err
 	}
-	if err := r.cloud.plane.Attend(ctx); err != nil {
+	if err := c.plane.Attend(ctx); err != nil {
 		return err
 	}
-	r.cloud.plane.Notice(room)
-	err = r.cloud.pool.Import(ctx, r.source, true)
-	r.ready = err == nil
+	c.plane.Notice(room)
+	err = c.pool.Import(ctx, c.plane.Rootfs, true)
+	c.imported = err == nil
 	return err
 }

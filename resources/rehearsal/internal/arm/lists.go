@@ -34,6 +34,11 @@ func Map[T, U any](items []T, convert func(T) U) []U {
 	return converted
 }
 
+// Filter returns the items that keep accepts, in a slice of their own that is never nil.
+func Filter[T any](items []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(append([]T{}, items...), func(item T) bool { return !keep(item) })
+}
+
 // Same compares JSON values in any letter case.
 func Same(a, b any) bool {
 	x, errX := json.Marshal(a)

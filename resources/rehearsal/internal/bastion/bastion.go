@@ -34,11 +34,6 @@ const (
 	dropAfter      = 2 * time.Second
 )
 
-// Backend has the state of the local cloud.
-type Backend interface {
-	View() (*provider.View, error)
-}
-
 // Network connects to a machine's port from inside its network.
 type Network interface {
 	Connect(ctx context.Context, m *state.Machine, port int) (net.Conn, error)
@@ -47,7 +42,7 @@ type Network interface {
 // Endpoint serves every bastion. Its sessions are those of one process, and are
 // never stored. It is safe for concurrent use.
 type Endpoint struct {
-	Backend Backend
+	Backend provider.Backend
 	Network Network
 
 	mu       sync.Mutex // guards sessions, and their fields

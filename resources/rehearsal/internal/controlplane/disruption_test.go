@@ -27,7 +27,7 @@ func TestADestroyOutlastsAddressesThatLinger(t *testing.T) {
 	r := newRig(t, fault.Fault{Kind: fault.HeldSubnet})
 	r.build(cluster())
 	r.destroy(cluster())
-	equal(t, "attempts", r.faults.Count(fault.HeldSubnet, "")-1, 4) // asking counts as one more
+	equal(t, "attempts", r.Faults.Count(fault.HeldSubnet, "")-1, 4) // asking counts as one more
 	r.checkEmpty()
 }
 

@@ -30,7 +30,7 @@ import (
 // RoundTrip answers a request. It never forwards one: a host that the local
 // cloud does not stand in for is an error.
 func (p *Plane) RoundTrip(r *http.Request) (*http.Response, error) {
-	if p.faults.Count(fault.NoRoleRights, "") == 0 {
+	if p.Faults.Count(fault.NoRoleRights, "") == 0 {
 		return p.roundTrip(r, authorization.Operator())
 	}
 	s, err := p.View()
@@ -61,7 +61,7 @@ func (p *Plane) serve(r *http.Request, who authorization.Caller) (arm.Reply, err
 	case "https://management.azure.com", "https://management.usgovcloudapi.net", "https://management.chinacloudapi.cn":
 		return p.serveARM(r, who)
 	case compute.BootLogOrigin:
-		return compute.ServeBootLog(p.Worker, p.waker, r)
+		return compute.ServeBootLog(p.Worker, r)
 	case pricesOrigin:
 		return servePrices(r)
 	}
@@ -82,17 +82,17 @@ func (p *Plane) serveARM(r *http.Request, who authorization.Caller) (arm.Reply, 
 	if err != nil {
 		return arm.Reply{}, err
 	}
-	if err := cmp.Or(p.outage.Strike(p.faults, q), who.Authorize(q), p.kinds.CheckVersion(q.Path, q.APIVersion())); err != nil {
+	if err := cmp.Or(p.outage.Strike(p.Faults, q), who.Authorize(q), p.Kinds.CheckVersion(q.Path, q.APIVersion())); err != nil {
 		return arm.Reply{}, err
 	}
-	if p.faults.Throttle(q.Path) {
+	if p.Faults.Throttle(q.Path) {
 		return arm.Reply{Status: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {"1"}}, Body: &arm.Error{
 			Code:    "OperationNotAllowed",
 			Message: "The server rejected the request because too many requests have been received for this subscription.",
 			Details: []*arm.Error{{Code: "TooManyRequests", Message: "The local cloud was told to throttle."}},
 		}}, nil
 	}
-	if err := cmp.Or(p.Adopt(q.Context), p.waker.EvictAtFirst(q.Context), p.checkRequestSchema(q)); err != nil {
+	if err := cmp.Or(p.Adopt(q.Context), p.EvictAtFirst(q.Context), p.checkRequestSchema(q)); err != nil {
 		return arm.Reply{}, err
 	}
 	if scope, asked := strings.CutSuffix(arm.Key(q.Path), authorization.PermissionsSuffix); asked && q.Method == http.MethodGet {
@@ -160,7 +160,7 @@ func Fatal(err error) error { return transportError{err} }
 
 // route returns the handler of a request, or nil.
 func (p *Plane) route(q *arm.Request) provider.Handler {
-	switch own := p.kinds.Route(q); {
+	switch own := p.Kinds.Route(q); {
 	case own != nil:
 		return own
 	case strings.HasSuffix(arm.Key(q.Path), manager.TagsSuffix):
@@ -168,14 +168,14 @@ func (p *Plane) route(q *arm.Request) provider.Handler {
 	case arm.IsA(q.Path, arm.TypeAssignment):
 		return authorization.AssignmentRoute(q)
 	}
-	return manager.Fallback(p.kinds, q)
+	return manager.Fallback(p.Kinds, q)
 }
 
 // checkRequestSchema is [provider.View.CheckSchema] for a PUT of a resource, or for what a PATCH would make of it.
 func (p *Plane) checkRequestSchema(q *arm.Request) error {
 	resourceType := arm.TypeOf(q.Path)
 	isResource := arm.Within(q.Path, arm.GroupID(q.Path)+"/providers") && !arm.Within(resourceType, "Microsoft.Resources") || arm.OneOf(resourceType, arm.TypeAssignment)
-	if p.schemas == nil || !isResource || !strings.HasSuffix(arm.Shape(q.Path), "/*") {
+	if p.Schemas == nil || !isResource || !strings.HasSuffix(arm.Shape(q.Path), "/*") {
 		return nil
 	}
 	s, err := p.View()

@@ -88,7 +88,7 @@ func TestNoDefinitionCanCrashTheCloud(t *testing.T) {
 			for _, junk := range []any{nil, "junk"} {
 				body := existing.Body.Clone()
 				body.Set(path, junk)
-				c := &provider.Change{View: &provider.View{State: &state.State{}, Kinds: r.kinds, Faults: r.faults}}
+				c := &provider.Change{View: &provider.View{State: &state.State{}, Kinds: r.Kinds, Faults: r.Faults}}
 				r.must(json.Unmarshal(must(json.Marshal(must(r.View()).State)), c.State))
 				before := string(must(json.Marshal(c.State)))
 				if _, err := c.Put(existing.ID, "2025-11-01", body); err != nil && string(must(json.Marshal(c.State))) != before {

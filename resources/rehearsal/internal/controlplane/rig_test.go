@@ -25,6 +25,7 @@ import (
 	"azrig/resources/rehearsal/internal/document"
 	"azrig/resources/rehearsal/internal/fault"
 	"azrig/resources/rehearsal/internal/provider"
+	"azrig/resources/rehearsal/internal/worker"
 )
 
 const (
@@ -96,8 +97,8 @@ func newRig(t testing.TB, faults ...fault.Fault) *rig {
 func (r *rig) another(faults ...fault.Fault) *rig {
 	ctx, cancel := context.WithTimeout(r.Context(), 30*time.Second)
 	next := &rig{TB: r.TB, ctx: ctx, home: r.home, fakes: r.fakes}
-	next.Plane = New(Options{Home: r.home, Group: "rg", Nodes: r.fakes, Faults: faults, Schemas: next,
-		Notice: func(text string) { next.notices = append(next.notices, text) }})
+	next.Plane = New(worker.Options{Home: r.home, Group: "rg", Nodes: r.fakes, Faults: fault.NewSet(faults), Schemas: next,
+		OnNotice: func(text string) { next.notices = append(next.notices, text) }})
 	r.Cleanup(func() { cancel(); next.must(next.Close()) })
 	var err error
 	next.client, err = azure.NewClient(azure.Options{Subscription: testSubscription, Transport: next.Plane,

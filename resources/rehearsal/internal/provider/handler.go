@@ -25,6 +25,12 @@ type Backend interface {
 	Await(ctx context.Context, job string, patience time.Duration) error
 	// Finish submits work on machines alone, and waits for its end.
 	Finish(ctx context.Context, edit func(*Change, *state.Task) error) error
+	// Adopt carries on the jobs that their owners left unfinished.
+	Adopt(ctx context.Context) error
+	// Wake gets a machine's node running.
+	Wake(ctx context.Context, used *state.Machine) error
+	// Notice passes a remark on to the user.
+	Notice(text string)
 	// Console returns what a machine has written to its serial console.
 	Console(machine string) (string, error)
 }

@@ -12,6 +12,7 @@ import (
 	"azrig/internal/poll"
 	"azrig/resources/rehearsal/internal/arm"
 	"azrig/resources/rehearsal/internal/provider"
+	"azrig/resources/rehearsal/internal/provider/deployment"
 	"azrig/resources/rehearsal/internal/provider/network"
 	"azrig/resources/rehearsal/internal/state"
 )
@@ -130,7 +131,7 @@ func (w *Worker) drain(id string) (ended bool, err error) {
 		err := w.Update(w.life, func(c *provider.Change) error {
 			if j := c.Jobs[id]; j != nil && !j.Finished() {
 				record(c.State, j, outcomes)
-				w.advance(c, j)
+				deployment.Advance(c, j)
 			}
 			s = c.State
 			return nil
@@ -143,16 +144,6 @@ func (w *Worker) drain(id string) (ended bool, err error) {
 			return false, nil
 		}
 	}
-}
-
-// advance is [provider.Change.Progress] that also starts what was waiting for the completed tasks.
-func (w *Worker) advance(c *provider.Change, j *state.Job) {
-	feed := w.options.Feeder(c, j)
-	c.CompleteTasks(j)
-	for feed() {
-		c.CompleteTasks(j)
-	}
-	c.Progress(j)
 }
 
 // perform does all of a job's outstanding work, in parallel.
@@ -181,7 +172,7 @@ func (w *Worker) perform(s *state.State, j *state.Job) map[string]outcome {
 			if m == nil {
 				m = &state.Machine{ID: id, Power: state.PowerDeleted}
 			}
-			if m.Status != arm.Creating || m.Owner == "" || !w.options.Faults.HoldsUp(m, time.Since(m.Changed)) {
+			if m.Status != arm.Creating || m.Owner == "" || !w.Faults.HoldsUp(m, time.Since(m.Changed)) {
 				do(id, m.Revision, func(ctx context.Context) error { return w.drive(ctx, m, domains[m.Network]) })
 			}
 		}
@@ -206,7 +197,7 @@ func (w *Worker) Finish(ctx context.Context, edit func(*provider.Change, *state.
 func (w *Worker) FinishJob(ctx context.Context, edit func(*provider.Change, *state.Job) error) error {
 	j, err := w.Submit(ctx, func(c *provider.Change, j *state.Job) error {
 		err := edit(c, j)
-		w.advance(c, j)
+		deployment.Advance(c, j)
 		return err
 	})
 	if err == nil && !j.Finished() {

@@ -31,10 +31,7 @@ func (f *fakeNodes) Start(_ context.Context, spec node.Spec) error {
 func (*fakeNodes) Close() error { return nil }
 
 func newWorker(t *testing.T, home string, nodes Nodes, faults ...fault.Fault) *Worker {
-	w := New(Options{
-		Home: home, Nodes: nodes, Kinds: provider.NewTable(), Faults: fault.NewSet(faults),
-		Feeder: func(*provider.Change, *state.Job) func() bool { return func() bool { return false } },
-	})
+	w := New(Options{Home: home, Nodes: nodes, Faults: fault.NewSet(faults)}, provider.NewTable())
 	t.Cleanup(func() { must(t, w.Close()) })
 	return w
 }

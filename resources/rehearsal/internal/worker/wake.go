@@ -3,7 +3,6 @@ package worker
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"azrig/resources/rehearsal/internal/arm"
 	"azrig/resources/rehearsal/internal/fault"
@@ -11,35 +10,17 @@ import (
 	"azrig/resources/rehearsal/internal/state"
 )
 
-// Waker brings the nodes in line with the state and this process's faults, when they are about to be used.
-type Waker struct {
-	worker *Worker
-	// group is the resource group whose Spot machines may be evicted.
-	group string
-	// first is done at the first request to Resource Manager.
-	first sync.Once
-	// turn lets one goroutine at a time wake machines. It guards awake, the
-	// networks that have been seen to.
-	turn  chan struct{}
-	awake map[string]bool
-}
-
-// NewWaker returns a Waker for the workstation's resource group.
-func NewWaker(w *Worker, group string) *Waker {
-	return &Waker{worker: w, group: group, turn: make(chan struct{}, 1), awake: map[string]bool{}}
-}
-
 // Wake gets a machine's network ready for use. It makes the evictions, boots
 // the nodes that have died, and restarts those whose faults have changed. All
 // the network is seen to, because a jump host leads on to the rest.
-func (w *Waker) Wake(ctx context.Context, used *state.Machine) error {
+func (w *Worker) Wake(ctx context.Context, used *state.Machine) error {
 	select {
-	case w.turn <- struct{}{}:
-		defer func() { <-w.turn }()
+	case w.waking <- struct{}{}:
+		defer func() { <-w.waking }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if alive, err := w.worker.options.Nodes.Running(used.ID); err != nil || w.awake[used.Network] && (alive || used.Power != state.PowerOn) {
+	if alive, err := w.Nodes.Running(used.ID); err != nil || w.awake[used.Network] && (alive || used.Power != state.PowerOn) {
 		return err
 	}
 	if _, seen := w.awake[used.Network]; !seen {
@@ -47,7 +28,7 @@ func (w *Waker) Wake(ctx context.Context, used *state.Machine) error {
 			return err
 		}
 	}
-	err := w.worker.Finish(ctx, func(c *provider.Change, t *state.Task) error {
+	err := w.Finish(ctx, func(c *provider.Change, t *state.Task) error {
 		for _, m := range c.Machines {
 			if m.Network == used.Network && m.Power == state.PowerOn && m.Status != arm.Creating && !m.Image.Windows {
 				if err := w.Revive(c, t, m); err != nil {
@@ -62,13 +43,13 @@ func (w *Waker) Wake(ctx context.Context, used *state.Machine) error {
 }
 
 // Revive has a task restart a machine whose node has died, or whose faults have changed.
-func (w *Waker) Revive(c *provider.Change, t *state.Task, m *state.Machine) error {
-	if m.SilencedBy != "" && !w.worker.store.Present(m.SilencedBy) {
+func (w *Worker) Revive(c *provider.Change, t *state.Task, m *state.Machine) error {
+	if m.SilencedBy != "" && !w.store.Present(m.SilencedBy) {
 		m.SilencedBy = ""
 		m.Stale = true
 	}
 	c.ApplyFaults(m)
-	alive, err := w.worker.options.Nodes.Running(m.ID)
+	alive, err := w.Nodes.Running(m.ID)
 	if m.Stale || !alive {
 		t.Direct(m, state.PowerOn, m.Status)
 	}
@@ -77,19 +58,19 @@ func (w *Waker) Revive(c *provider.Change, t *state.Task, m *state.Machine) erro
 
 // evict takes back running Spot machines of the workstation's group. Each fault
 // strikes at the first call that finds any, and spares their replacements.
-func (w *Waker) evict(ctx context.Context) error {
-	due := slices.DeleteFunc(w.worker.options.Faults.Unused(), func(f fault.Fault) bool { return f.Kind != fault.Evict })
+func (w *Worker) evict(ctx context.Context) error {
+	due := slices.DeleteFunc(w.Faults.Unused(), func(f fault.Fault) bool { return f.Kind != fault.Evict })
 	if len(due) == 0 {
 		return nil
 	}
 	evicted := func(m *state.Machine) bool {
-		return m.Spot && m.Power == state.PowerOn && m.Status == arm.Succeeded && arm.OneOf(arm.LastSegment(arm.GroupID(m.Owner)), w.group) &&
+		return m.Spot && m.Power == state.PowerOn && m.Status == arm.Succeeded && arm.OneOf(arm.LastSegment(arm.GroupID(m.Owner)), w.Group) &&
 			slices.ContainsFunc(due, func(f fault.Fault) bool { return arm.OneOf(f.Target, m.Names()...) })
 	}
-	if s, err := w.worker.View(); err != nil || len(state.Matching(s.Machines, evicted)) == 0 {
+	if s, err := w.View(); err != nil || len(state.Matching(s.Machines, evicted)) == 0 {
 		return err
 	}
-	return w.worker.FinishJob(ctx, func(c *provider.Change, j *state.Job) error {
+	return w.FinishJob(ctx, func(c *provider.Change, j *state.Job) error {
 		for _, m := range state.Matching(c.Machines, evicted) {
 			c.Faults.Strikes(fault.Evict, m)
 			c.Assign(j, evictOne(c, m))
@@ -99,8 +80,8 @@ func (w *Waker) evict(ctx context.Context) error {
 }
 
 // EvictAtFirst lets a command's first request find the machines already gone.
-func (w *Waker) EvictAtFirst(ctx context.Context) (err error) {
-	w.first.Do(func() { err = w.evict(ctx) })
+func (w *Worker) EvictAtFirst(ctx context.Context) (err error) {
+	w.firstRequest.Do(func() { err = w.evict(ctx) })
 	return err
 }
 

@@ -41,27 +41,31 @@ type Nodes interface {
 // Options configure a [Worker].
 type Options struct {
 	// Home is the folder of the state file.
-	Home    string
-	Nodes   Nodes
-	Kinds   *provider.Table
-	Faults  *fault.Set
+	Home string
+	// Group is the resource group whose network the workstation is on, and
+	// whose Spot machines may be evicted.
+	Group  string
+	Nodes  Nodes
+	Faults *fault.Set
+	// Schemas, if set, judges every definition that is written.
 	Schemas provider.Schemas
-	// Rootfs, if set, is the root file system of new machines.
+	// Rootfs, if set, is the root file system of new machines. Without it they
+	// get that of the machines that they join.
 	Rootfs string
-	// Feeder returns a function that gives a job further tasks, as a deployment
-	// does, and reports whether anything moved.
-	Feeder func(*provider.Change, *state.Job) func() bool
-	// Vacated, if set, is called by Close if the cloud is left without a use.
+	// Vacated, if set, is called by Close if the cloud has no machine, image or
+	// other user left. Nobody starts using it during the call.
 	Vacated func() error
-	// Notice, if set, is told each remark once, and never concurrently.
-	Notice func(string)
+	// OnNotice, if set, is told each remark once, and never concurrently.
+	OnNotice func(string)
 }
 
 // Worker is one process's access to the state, and runs the jobs that it owns.
 // It is safe for concurrent use.
 type Worker struct {
-	options Options
-	store   *store.Store[state.State]
+	Options
+	Kinds *provider.Table
+
+	store *store.Store[state.State]
 	// session names this Worker as the owner of jobs.
 	session string
 
@@ -75,16 +79,23 @@ type Worker struct {
 	presence *store.Presence
 	runs     map[string]*run
 
+	// firstRequest is done at the first request to Resource Manager.
+	firstRequest sync.Once
+	// waking lets one goroutine at a time wake machines. It guards awake, the
+	// networks that have been seen to.
+	waking chan struct{}
+	awake  map[string]bool
+
 	noticeMu sync.Mutex
 	noticed  map[string]bool
 }
 
 // New returns a Worker. It touches nothing until it is used.
-func New(o Options) *Worker {
+func New(o Options, kinds *provider.Table) *Worker {
 	life, end := context.WithCancel(context.Background())
 	return &Worker{
-		options: o, store: store.New[state.State](o.Home, state.FormatVersion), session: arm.NewGUID(),
-		life: life, end: end, runs: map[string]*run{}, noticed: map[string]bool{},
+		Options: o, Kinds: kinds, store: store.New[state.State](o.Home, state.FormatVersion), session: arm.NewGUID(),
+		life: life, end: end, runs: map[string]*run{}, waking: make(chan struct{}, 1), awake: map[string]bool{}, noticed: map[string]bool{},
 	}
 }
 
@@ -98,11 +109,11 @@ func (w *Worker) View() (*provider.View, error) {
 }
 
 func (w *Worker) viewOf(s *state.State) *provider.View {
-	return &provider.View{State: s, Kinds: w.options.Kinds, Faults: w.options.Faults, Schemas: w.options.Schemas}
+	return &provider.View{State: s, Kinds: w.Kinds, Faults: w.Faults, Schemas: w.Schemas}
 }
 
 // Console returns what a machine's node has written to its serial console.
-func (w *Worker) Console(id string) (string, error) { return w.options.Nodes.Console(id) }
+func (w *Worker) Console(id string) (string, error) { return w.Nodes.Console(id) }
 
 // Attend counts this Worker as a user of the nodes until Close, as any write does.
 func (w *Worker) Attend(ctx context.Context) error {
@@ -124,20 +135,20 @@ func (w *Worker) Close() error {
 	w.presence = nil
 	w.mu.Unlock()
 	w.running.Wait()
-	for _, f := range w.options.Faults.Unused() {
+	for _, f := range w.Faults.Unused() {
 		if f.Kind != fault.Policy { // to meet a policy is its effect
 			w.Notice(fmt.Sprintf("the fault %s matched nothing, so it had no effect", f))
 		}
 	}
 	if presence == nil {
-		return w.options.Nodes.Close()
+		return w.Nodes.Close()
 	}
 	var vacating error
-	err := errors.Join(w.options.Nodes.Close(), presence.Withdraw(), w.store.Update(context.Background(), func(s *state.State) error {
+	err := errors.Join(w.Nodes.Close(), presence.Withdraw(), w.store.Update(context.Background(), func(s *state.State) error {
 		// Only a job's owner asks how it ended.
 		maps.DeleteFunc(s.Jobs, func(_ string, j *state.Job) bool { return j.Finished() && !w.store.Present(j.Owner) })
-		if w.store.Sweep() == 0 && s.Vacant() && w.options.Vacated != nil {
-			vacating = w.options.Vacated()
+		if w.store.Sweep() == 0 && s.Vacant() && w.Vacated != nil {
+			vacating = w.Vacated()
 		}
 		return nil
 	}))
@@ -148,16 +159,16 @@ func (w *Worker) Close() error {
 func (w *Worker) Notice(text string) {
 	w.noticeMu.Lock()
 	defer w.noticeMu.Unlock()
-	if w.options.Notice != nil && !w.noticed[text] {
+	if w.OnNotice != nil && !w.noticed[text] {
 		w.noticed[text] = true
-		w.options.Notice(text)
+		w.OnNotice(text)
 	}
 }
 
 // Update edits the state. An error from edit discards all its changes. Edit may
 // be called again, on a fresh state.
 func (w *Worker) Update(ctx context.Context, edit func(*provider.Change) error) error {
-	c := &provider.Change{Session: w.session, Rootfs: w.options.Rootfs}
+	c := &provider.Change{Session: w.session, Rootfs: w.Rootfs}
 	err := w.store.Update(ctx, func(s *state.State) error {
 		s.Prepare()
 		c.View = w.viewOf(s)
@@ -174,7 +185,7 @@ func (w *Worker) Update(ctx context.Context, edit func(*provider.Change) error) 
 		return err
 	}
 	for _, share := range c.ErasedShares {
-		err = errors.Join(err, w.options.Nodes.EraseFiles(share))
+		err = errors.Join(err, w.Nodes.EraseFiles(share))
 	}
 	return err
 }

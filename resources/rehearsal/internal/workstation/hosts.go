@@ -1,6 +1,7 @@
 package workstation
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -25,14 +26,7 @@ type Host struct {
 }
 
 func (h Host) endpoint() string {
-	if h.Port == 0 {
-		h.Port = arm.SSHPort
-	}
-	return net.JoinHostPort(arm.Key(h.Address), strconv.Itoa(h.Port))
-}
-
-func hostsOf(s *state.State, cluster string) []*state.Machine {
-	return state.Matching(s.Machines, func(m *state.Machine) bool { return m.Owner == "" && m.Cluster == cluster })
+	return net.JoinHostPort(arm.Key(h.Address), strconv.Itoa(cmp.Or(h.Port, arm.SSHPort)))
 }
 
 // StartHosts makes hosts the cluster's only ones, keeping the disks of those
@@ -42,7 +36,7 @@ func (w *Workstation) StartHosts(ctx context.Context, cluster, adminUser string,
 	w.clusters[cluster] = true
 	w.mu.Unlock()
 	var started []*state.Machine
-	err := w.backend.Finish(ctx, func(c *provider.Change, t *state.Task) error {
+	err := w.cloud.Finish(ctx, func(c *provider.Change, t *state.Task) error {
 		started = placeHosts(c, t, cluster, w.hostNetwork(c.State, cluster), hosts)
 		for _, m := range started {
 			if m.AdminUser != adminUser || !slices.Equal(m.Keys, keys) || m.Status != arm.Succeeded {
@@ -51,7 +45,7 @@ func (w *Workstation) StartHosts(ctx context.Context, cluster, adminUser string,
 				m.Status = arm.Updating
 				m.Stale = true
 			}
-			if err := w.waker.Revive(c, t, m); err != nil {
+			if err := w.cloud.Revive(c, t, m); err != nil {
 				return err
 			}
 		}
@@ -66,7 +60,7 @@ func (w *Workstation) StartHosts(ctx context.Context, cluster, adminUser string,
 // hostNetwork is the network of the workstation's group, so that one jump host
 // serves VMs and hosts alike. Without one, the hosts have their own.
 func (w *Workstation) hostNetwork(s *state.State, cluster string) string {
-	if networks := networksOf(s, w.group); len(networks) == 1 {
+	if networks := networksOf(s, w.cloud.Group); len(networks) == 1 {
 		return networks[0]
 	}
 	return "hosts of " + cluster
@@ -74,7 +68,7 @@ func (w *Workstation) hostNetwork(s *state.State, cluster string) string {
 
 // placeHosts returns a machine for each host, and has the others deleted.
 func placeHosts(c *provider.Change, t *state.Task, cluster, network string, hosts []Host) []*state.Machine {
-	old := hostsOf(c.State, cluster)
+	old := state.Matching(c.Machines, func(m *state.Machine) bool { return m.Owner == "" && m.Cluster == cluster })
 	rootfs := rootfsIn(c, network)
 	placed := arm.Map(hosts, func(h Host) *state.Machine {
 		m := &state.Machine{ID: arm.NewGUID(), Cluster: cluster, Name: h.Name}
@@ -124,7 +118,7 @@ func hostAddress(s *state.State, networkKey string) netip.Addr {
 func (w *Workstation) knownHosts(hosts []*state.Machine) (string, error) {
 	var lines strings.Builder
 	for _, m := range hosts {
-		keys, err := w.nodes.HostKeys(m.ID)
+		keys, err := w.cloud.Nodes.HostKeys(m.ID)
 		if err != nil {
 			return "", fmt.Errorf("reading the host keys of %s: %w", m.Name, err)
 		}

@@ -23,45 +23,21 @@ import (
 	"azrig/resources/rehearsal/internal/provider/ml"
 	"azrig/resources/rehearsal/internal/provider/network"
 	"azrig/resources/rehearsal/internal/state"
+	"azrig/resources/rehearsal/internal/worker"
 )
-
-// Backend is the state and its jobs, as a [worker.Worker] has them.
-type Backend interface {
-	View() (*provider.View, error)
-	Adopt(ctx context.Context) error
-	Finish(ctx context.Context, edit func(*provider.Change, *state.Task) error) error
-	Notice(text string)
-}
-
-// Waker gets nodes running, as a [worker.Waker] does.
-type Waker interface {
-	Wake(ctx context.Context, used *state.Machine) error
-	Revive(c *provider.Change, t *state.Task, m *state.Machine) error
-}
-
-// Nodes reaches the nodes that are running.
-type Nodes interface {
-	Dial(ctx context.Context, id string, port int) (net.Conn, error)
-	HostKeys(id string) ([]string, error)
-}
 
 // Workstation is where azrig runs. It is safe for concurrent use.
 type Workstation struct {
-	backend Backend
-	waker   Waker
-	nodes   Nodes
-	group   string
-	rootfs  string
+	cloud *worker.Worker
 
 	// mu guards clusters, those whose hosts this Workstation started.
 	mu       sync.Mutex
 	clusters map[string]bool
 }
 
-// New returns a Workstation on the network of a resource group. Rootfs is
-// the root file system that the command asked for, if any.
-func New(backend Backend, waker Waker, nodes Nodes, group, rootfs string) *Workstation {
-	return &Workstation{backend: backend, waker: waker, nodes: nodes, group: group, rootfs: rootfs, clusters: map[string]bool{}}
+// New returns a Workstation on the network of the worker's resource group.
+func New(cloud *worker.Worker) *Workstation {
+	return &Workstation{cloud: cloud, clusters: map[string]bool{}}
 }
 
 // connectPatience is about how long an operating system tries to connect.
@@ -81,10 +57,10 @@ func (w *Workstation) dial(ctx context.Context, network, address string) (net.Co
 	if network != "tcp" && network != "tcp4" {
 		return nil, net.UnknownNetworkError(network)
 	}
-	if err := w.backend.Adopt(ctx); err != nil {
+	if err := w.cloud.Adopt(ctx); err != nil {
 		return nil, err
 	}
-	s, err := w.backend.View()
+	s, err := w.cloud.View()
 	if err != nil {
 		return nil, err
 	}
@@ -106,11 +82,11 @@ func (w *Workstation) Connect(ctx context.Context, m *state.Machine, port int) (
 	case m.Status == arm.Creating:
 		return nil, syscall.ECONNREFUSED
 	}
-	if err := w.waker.Wake(ctx, m); err != nil {
+	if err := w.cloud.Wake(ctx, m); err != nil {
 		return nil, err
 	}
 	w.remarkOnRootfs(m)
-	return w.nodes.Dial(ctx, m.ID, port)
+	return w.cloud.Nodes.Dial(ctx, m.ID, port)
 }
 
 // reach returns the machine and port that an address leads to. The machine is
@@ -133,7 +109,7 @@ func (w *Workstation) reach(s *provider.View, address string) (*state.Machine, i
 	if m, ofPool := ml.NodeAt(s.State, host, port); ofPool {
 		return m, arm.SSHPort, nil
 	}
-	m, err := privateMachine(s.State, w.group, host)
+	m, err := privateMachine(s.State, w.cloud.Group, host)
 	return m, port, err
 }
 
@@ -222,7 +198,7 @@ func publicVM(s *state.State, network string) *state.Resource {
 
 // remarkOnRootfs says so if a machine in use is not what this command asked for.
 func (w *Workstation) remarkOnRootfs(m *state.Machine) {
-	if w.rootfs != "" && m.Rootfs != w.rootfs {
-		w.backend.Notice("machines that exist, or boot a captured image, keep the system that they have, so the chosen root file system does not apply to them")
+	if w.cloud.Rootfs != "" && m.Rootfs != w.cloud.Rootfs {
+		w.cloud.Notice("machines that exist, or boot a captured image, keep the system that they have, so the chosen root file system does not apply to them")
 	}
 }

@@ -1,6 +1,7 @@
 package authorization
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/http"
@@ -15,68 +16,29 @@ import (
 	"azrig/resources/rehearsal/internal/state"
 )
 
-// Caller is whoever sent a request that has a valid token.
-type Caller interface {
-	Authorize(q *arm.Request) error
-	VisibleIn(q *arm.Request, answer arm.Reply) arm.Reply
-	rightsAt(scope string) []right
-	AuthorizeSecret(method string, vault *state.Resource) error
-	AuthorizeBatch(method string, account *state.Resource) error
+// Caller is whoever sent a request that has a valid token. It has what its roles allow.
+type Caller struct {
+	view        *provider.View
+	name        string
+	principals  []string
+	assignments []*state.Resource
+	// owner may do anything in Resource Manager, and operator may read every secret.
+	owner, operator bool
 }
 
-// The built-in roles that the local cloud tells apart. Any other counts as Owner.
-const (
-	readerRole             = "acdd72a7-3385-48ef-bd42-f606fba81ae7"
-	contributorRole        = "b24988ac-6180-42a0-ab88-20f7382dd24c"
-	vaultAdministratorRole = "00482a5a-887f-4fb3-b363-3b7fe8e74483"
-	secretsOfficerRole     = "b86a8fe4-44ce-4948-aee5-eccb2c155cd7"
-	secretsUserRole        = "4633458b-17de-408a-b874-0445c86b69e6"
-	identityOperatorRole   = "f1a07417-d97a-45cb-824c-7a7467783830"
-	blobReaderRole         = "2a2b9908-6ea1-4ae2-8e65-a410df84e7d1"
-	blobContributorRole    = "ba92f5b4-2d11-453d-a403-e96b0029c9fe"
-	blobOwnerRole          = "b7e6dc6d-f1e8-4753-8033-0f276bb0955b"
-)
+// Operator returns the user at the workstation, who owns every subscription.
+func Operator() Caller { return Caller{owner: true, operator: true} }
 
-// right is what a request needs of a role.
-type right string
-
-const (
-	mayRead        right = "read"
-	mayWrite       right = "write"
-	mayAssign      right = "assign"
-	mayReadSecret  right = "get"
-	mayWriteSecret right = "set"
-	mayAttach      right = "assign/action"
-	mayReadBlobs   right = "blobs/read"
-	mayWriteBlobs  right = "blobs/write"
-)
-
-// rightsOf returns what a role allows. No role that manages a vault may read its secrets,
-// and none that manages a storage account its blobs.
-func rightsOf(role string) []right {
-	switch arm.Key(role) {
-	case readerRole:
-		return []right{mayRead}
-	case contributorRole:
-		return []right{mayRead, mayWrite, mayAttach}
-	case identityOperatorRole:
-		return []right{mayRead, mayAttach}
-	case blobReaderRole:
-		return []right{mayReadBlobs}
-	case blobContributorRole, blobOwnerRole:
-		return []right{mayReadBlobs, mayWriteBlobs}
-	case secretsUserRole:
-		return []right{mayReadSecret}
-	case secretsOfficerRole, vaultAdministratorRole:
-		return []right{mayReadSecret, mayWriteSecret}
-	}
-	return []right{mayRead, mayWrite, mayAssign, mayAttach}
+// Contributor returns an [Operator] whose role in every subscription is Contributor.
+func Contributor(s *provider.View) Caller {
+	everywhere := &state.Resource{ID: assignmentsSuffix, Body: document.Object{"properties": document.Object{"roleDefinitionId": contributorRole}}}
+	return Caller{view: s, name: "operator", assignments: []*state.Resource{everywhere}, operator: true}
 }
 
 // CallerOf returns the managed identity of a machine that has a client id. Without
 // one, that is its system-assigned identity, or else its only user-assigned one.
 func CallerOf(s *provider.View, m *state.Machine, clientID string) (Caller, error) {
-	c := managedIdentity{view: s, name: m.Name}
+	c := Caller{view: s, name: m.Name}
 	var identities document.Object
 	if owner := s.Resources[arm.Key(m.Owner)]; owner != nil {
 		identities = owner.Body.Object("identity")
@@ -90,7 +52,7 @@ func CallerOf(s *provider.View, m *state.Machine, clientID string) (Caller, erro
 		c.principals = identities.Texts("principalId")
 	}
 	if len(c.principals) != 1 {
-		return nil, fmt.Errorf("no token for %s: %d of its managed identities fit the client id %q", m.Name, len(c.principals), clientID)
+		return Caller{}, fmt.Errorf("no token for %s: %d of its managed identities fit the client id %q", m.Name, len(c.principals), clientID)
 	}
 	c.assignments = state.Matching(s.Resources, func(r *state.Resource) bool {
 		return r.Is(arm.TypeAssignment) && arm.OneOf(r.Body.Text("properties.principalId"), c.principals...)
@@ -98,8 +60,8 @@ func CallerOf(s *provider.View, m *state.Machine, clientID string) (Caller, erro
 	return c, nil
 }
 
-func (c managedIdentity) may(needed right, id string) bool {
-	return slices.ContainsFunc(c.assignments, func(r *state.Resource) bool {
+func (c Caller) may(needed right, id string) bool {
+	return c.owner || slices.ContainsFunc(c.assignments, func(r *state.Resource) bool {
 		scope := assignedAt(r.ID)
 		role := arm.LastSegment(r.Body.Text("properties.roleDefinitionId"))
 		return (arm.OneOf(id, scope) || arm.Within(id, scope)) && slices.Contains(rightsOf(role), needed)
@@ -107,15 +69,12 @@ func (c managedIdentity) may(needed right, id string) bool {
 }
 
 // knows reports whether the caller has any role in the subscription of an id.
-func (c managedIdentity) knows(id string) bool {
+func (c Caller) knows(id string) bool {
 	return slices.ContainsFunc(c.assignments, func(r *state.Resource) bool { return arm.Within(r.ID, arm.SubscriptionID(id)) })
 }
 
-func (c managedIdentity) refuse(code string, needed right, id string) *arm.Error {
-	resourceType := arm.TypeOf(id)
-	if resourceType == "" {
-		resourceType = arm.TypeGroup
-	}
+func (c Caller) refuse(code string, needed right, id string) *arm.Error {
+	resourceType := cmp.Or(arm.TypeOf(id), arm.TypeGroup)
 	if needed == mayAssign {
 		needed = mayWrite
 	}
@@ -150,11 +109,11 @@ func listsSubscription(form string) bool {
 }
 
 // Authorize judges a request to Resource Manager.
-func (c managedIdentity) Authorize(q *arm.Request) error {
+func (c Caller) Authorize(q *arm.Request) error {
 	needed := rightFor(q.Method, q.Path)
 	form := arm.Shape(q.Path)
 	switch {
-	case needed == mayRead && c.knows(q.Path) && (describesSubscription(form) || listsSubscription(form)):
+	case c.owner, needed == mayRead && c.knows(q.Path) && (describesSubscription(form) || listsSubscription(form)):
 		return nil
 	case !c.may(needed, q.Path):
 		return c.refuse("AuthorizationFailed", needed, q.Path)
@@ -165,7 +124,7 @@ func (c managedIdentity) Authorize(q *arm.Request) error {
 }
 
 // authorizeDefinition judges what a definition refers to or, for a deployment, all that it would write.
-func (c managedIdentity) authorizeDefinition(id string, body document.Object) error {
+func (c Caller) authorizeDefinition(id string, body document.Object) error {
 	if body.Has("properties.template") {
 		return c.authorizeTemplate(id, body.Object("properties"))
 	}
@@ -186,7 +145,7 @@ func (c managedIdentity) authorizeDefinition(id string, body document.Object) er
 	return nil
 }
 
-func (c managedIdentity) authorizeTemplate(id string, request document.Object) error {
+func (c Caller) authorizeTemplate(id string, request document.Object) error {
 	t, err := deployment.Parse(c.view.State, id, request)
 	if err != nil {
 		return nil //nolint:nilerr // the deployment is refused for that
@@ -226,24 +185,18 @@ func linksIn(value any) (ids []string) {
 }
 
 // VisibleIn leaves, of a list across a subscription, what the caller may read.
-func (c managedIdentity) VisibleIn(q *arm.Request, answer arm.Reply) arm.Reply {
+func (c Caller) VisibleIn(q *arm.Request, answer arm.Reply) arm.Reply {
 	body := maps.Clone(document.AsObject(answer.Body))
 	if q.Method != http.MethodGet || !listsSubscription(arm.Shape(q.Path)) || c.may(mayRead, q.Path) || body == nil {
 		return answer
 	}
-	visible := []document.Object{}
-	for _, item := range body.Objects("value") {
-		if c.may(mayRead, item.Text("id")) {
-			visible = append(visible, item)
-		}
-	}
-	body["value"] = visible
+	body["value"] = arm.Filter(body.Objects("value"), func(item document.Object) bool { return c.may(mayRead, item.Text("id")) })
 	answer.Body = body
 	return answer
 }
 
 // AuthorizeSecret judges a request to a vault, by its roles or by its policies.
-func (c managedIdentity) AuthorizeSecret(method string, vault *state.Resource) error {
+func (c Caller) AuthorizeSecret(method string, vault *state.Resource) error {
 	needed := mayWriteSecret
 	if method == http.MethodGet {
 		needed = mayReadSecret
@@ -255,54 +208,16 @@ func (c managedIdentity) AuthorizeSecret(method string, vault *state.Resource) e
 			return arm.OneOf(policy.Text("objectId"), c.principals...) && (arm.OneOf(string(needed), permissions...) || arm.OneOf("all", permissions...))
 		})
 	}
-	if allowed {
+	if allowed || c.operator {
 		return nil
 	}
 	return arm.Refusal(http.StatusForbidden, "Forbidden", "The caller '%s' does not have secrets %s permission on key vault '%s'.", c.name, needed, vault.Name())
 }
 
 // AuthorizeBatch judges a request to a Batch account's own endpoint.
-func (c managedIdentity) AuthorizeBatch(method string, account *state.Resource) error {
+func (c Caller) AuthorizeBatch(method string, account *state.Resource) error {
 	if c.may(rightFor(method, account.ID), account.ID) {
 		return nil
 	}
 	return arm.Refusal(http.StatusForbidden, "PermissionDenied", "The principal '%s' does not have the permission to perform this operation.", c.name)
 }
-
-// managedIdentity is a machine's managed identity, which has what its roles allow.
-type managedIdentity struct {
-	view        *provider.View
-	name        string
-	principals  []string
-	assignments []*state.Resource
-}
-
-// Operator returns the user at the workstation, who owns every subscription and may read every secret.
-func Operator() Caller { return operator{} }
-
-type operator struct{}
-
-func (operator) Authorize(*arm.Request) error { return nil }
-
-func (operator) VisibleIn(_ *arm.Request, answer arm.Reply) arm.Reply { return answer }
-
-func (operator) rightsAt(string) []right { return rightsOf("owner") }
-
-func (operator) AuthorizeSecret(string, *state.Resource) error { return nil }
-
-func (operator) AuthorizeBatch(string, *state.Resource) error { return nil }
-
-// Contributor returns an [Operator] whose role in every subscription is Contributor.
-func Contributor(s *provider.View) Caller {
-	everywhere := &state.Resource{ID: assignmentsSuffix, Body: document.Object{"properties": document.Object{"roleDefinitionId": contributorRole}}}
-	return contributor{roles: managedIdentity{view: s, name: "operator", assignments: []*state.Resource{everywhere}}}
-}
-
-type contributor struct {
-	operator
-	roles managedIdentity
-}
-
-func (c contributor) Authorize(q *arm.Request) error { return c.roles.Authorize(q) }
-
-func (c contributor) rightsAt(scope string) []right { return c.roles.rightsAt(scope) }

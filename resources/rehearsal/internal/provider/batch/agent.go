@@ -108,7 +108,7 @@ func (e *Endpoint) onNode(ctx context.Context, pool *state.Resource, m *state.Ma
 	if err != nil {
 		return nil, err
 	}
-	conn, err := e.nodes.Dial(ctx, m.ID, arm.SSHPort)
+	conn, err := e.Nodes.Dial(ctx, m.ID, arm.SSHPort)
 	if err != nil {
 		return nil, err
 	}

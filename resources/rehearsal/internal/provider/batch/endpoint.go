@@ -12,41 +12,19 @@ import (
 	"azrig/resources/rehearsal/internal/arm"
 	"azrig/resources/rehearsal/internal/document"
 	"azrig/resources/rehearsal/internal/provider"
+	"azrig/resources/rehearsal/internal/provider/authorization"
 	"azrig/resources/rehearsal/internal/state"
 )
-
-// Backend is the state and its jobs.
-type Backend interface {
-	provider.Backend
-	Adopt(ctx context.Context) error
-	Notice(text string)
-}
-
-// Waker gets a machine's node running.
-type Waker interface {
-	Wake(ctx context.Context, used *state.Machine) error
-}
 
 // Dialer reaches a node that is running.
 type Dialer interface {
 	Dial(ctx context.Context, id string, port int) (net.Conn, error)
 }
 
-// Caller is whoever sent a request that has a valid token.
-type Caller interface {
-	AuthorizeBatch(method string, account *state.Resource) error
-}
-
 // Endpoint serves what each Batch account has at its own host name: its nodes, jobs and tasks.
 type Endpoint struct {
-	backend Backend
-	waker   Waker
-	nodes   Dialer
-}
-
-// NewEndpoint returns the endpoint of every account.
-func NewEndpoint(backend Backend, waker Waker, nodes Dialer) *Endpoint {
-	return &Endpoint{backend: backend, waker: waker, nodes: nodes}
+	Backend provider.Backend
+	Nodes   Dialer
 }
 
 // request is a request to an account's own endpoint.
@@ -59,7 +37,7 @@ type request struct {
 }
 
 // Serve is Batch's data plane, which writes its errors in a form of its own.
-func (e *Endpoint) Serve(r *http.Request, who Caller, name string) (arm.Reply, error) {
+func (e *Endpoint) Serve(r *http.Request, who authorization.Caller, name string) (arm.Reply, error) {
 	answer, err := e.route(r, who, name)
 	if refused, ok := errors.AsType[*arm.Error](err); ok {
 		return arm.Reply{Status: refused.Status, Body: document.Object{"code": refused.Code, "message": document.Object{"lang": "en-US", "value": refused.Message}}}, nil
@@ -67,12 +45,12 @@ func (e *Endpoint) Serve(r *http.Request, who Caller, name string) (arm.Reply, e
 	return answer, err
 }
 
-func (e *Endpoint) route(r *http.Request, who Caller, name string) (arm.Reply, error) {
+func (e *Endpoint) route(r *http.Request, who authorization.Caller, name string) (arm.Reply, error) {
 	b := &request{Request: arm.NewRequest(r)}
-	if err := cmp.Or(e.backend.Adopt(b.Context), b.Decode(r.Body)); err != nil {
+	if err := cmp.Or(e.Backend.Adopt(b.Context), b.Decode(r.Body)); err != nil {
 		return arm.Reply{}, err
 	}
-	s, err := e.backend.View()
+	s, err := e.Backend.View()
 	if err != nil {
 		return arm.Reply{}, err
 	}

@@ -25,7 +25,7 @@ var (
 // editJob changes a job's pool, and has its nodes follow.
 func (e *Endpoint) editJob(b *request, status int, edit func(pool *state.Resource, job string) error) (arm.Reply, error) {
 	var id string
-	err := e.backend.Update(b.Context, func(c *provider.Change) error {
+	err := e.Backend.Update(b.Context, func(c *provider.Change) error {
 		pool, err := b.poolOfJob(c.State)
 		if err != nil {
 			return err
@@ -41,7 +41,7 @@ func (e *Endpoint) editJob(b *request, status int, edit func(pool *state.Resourc
 
 func (e *Endpoint) addJob(b *request) (arm.Reply, error) {
 	b.names = []string{b.Body.Text("id")}
-	return arm.Reply{Status: http.StatusCreated}, e.backend.Update(b.Context, func(c *provider.Change) error {
+	return arm.Reply{Status: http.StatusCreated}, e.Backend.Update(b.Context, func(c *provider.Change) error {
 		b.state = c.State
 		pool, err := b.pool(b.Body.Text("poolInfo.poolId"))
 		if _, absent := b.poolOfJob(c.State); absent == nil {
@@ -87,7 +87,7 @@ func (e *Endpoint) addTask(b *request) (arm.Reply, error) {
 		case !containerised && image != "":
 			t.Ending = taskFailed("ContainerPoolNotSupported", "The compute node does not support container feature")
 		case containerised:
-			e.backend.Notice("tasks run on the node itself, and not in the container " + image)
+			e.Backend.Notice("tasks run on the node itself, and not in the container " + image)
 		}
 		pool.BatchJobs[job] = append(pool.BatchJobs[job], t)
 		return nil
@@ -103,10 +103,10 @@ func (e *Endpoint) schedule(ctx context.Context, id string, nodes []*node) (laun
 		}
 		return nil
 	}
-	if s, err := e.backend.View(); err != nil || len(open(s.State)) == 0 {
+	if s, err := e.Backend.View(); err != nil || len(open(s.State)) == 0 {
 		return false, err
 	}
-	err = e.backend.Update(ctx, func(c *provider.Change) error {
+	err = e.Backend.Update(ctx, func(c *provider.Change) error {
 		for _, n := range nodes {
 			n.running = 0
 		}
@@ -162,7 +162,7 @@ func (e *Endpoint) listTasks(b *request) (arm.Reply, error) {
 	if err != nil {
 		return arm.Reply{}, err
 	}
-	s, err := e.backend.View()
+	s, err := e.Backend.View()
 	if err != nil {
 		return arm.Reply{}, err
 	}

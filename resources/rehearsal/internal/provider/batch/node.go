@@ -49,7 +49,7 @@ func (n *node) state() string {
 // advance moves a pool's start tasks and tasks on. They run on the nodes by
 // themselves, but only a request launches them or notices their end.
 func (e *Endpoint) advance(ctx context.Context, id string) ([]*node, error) {
-	if err := pools.Restore(ctx, e.backend, id); err != nil {
+	if err := pools.Restore(ctx, e.Backend, id); err != nil {
 		return nil, err
 	}
 	for {
@@ -64,7 +64,7 @@ func (e *Endpoint) advance(ctx context.Context, id string) ([]*node, error) {
 }
 
 func (e *Endpoint) visitAll(ctx context.Context, id string) ([]*node, error) {
-	s, err := e.backend.View()
+	s, err := e.Backend.View()
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +78,7 @@ func (e *Endpoint) visitAll(ctx context.Context, id string) ([]*node, error) {
 		if n.Power != state.PowerOn || n.Status != arm.Succeeded {
 			continue
 		}
-		err = e.waker.Wake(ctx, n.Machine)
+		err = e.Backend.Wake(ctx, n.Machine)
 		if err != nil {
 			break
 		}
@@ -183,7 +183,7 @@ func (e *Endpoint) rebootNode(b *request) (arm.Reply, error) {
 	if err != nil {
 		return arm.Reply{}, err
 	}
-	_, err = e.backend.Submit(b.Context, func(c *provider.Change, j *state.Job) error {
+	_, err = e.Backend.Submit(b.Context, func(c *provider.Change, j *state.Job) error {
 		m := c.Machines[found.ID]
 		t := &state.Task{}
 		if m == nil || m.Power != state.PowerOn || m.Status != arm.Succeeded {

@@ -1,7 +1,6 @@
 package compute
 
 import (
-	"context"
 	"errors"
 	"io/fs"
 	"net/http"
@@ -10,7 +9,6 @@ import (
 	"azrig/resources/rehearsal/internal/arm"
 	"azrig/resources/rehearsal/internal/document"
 	"azrig/resources/rehearsal/internal/provider"
-	"azrig/resources/rehearsal/internal/state"
 	"azrig/resources/rehearsal/internal/template"
 )
 
@@ -35,11 +33,6 @@ func getBootDiagnostics(s *provider.View, q *arm.Request) (arm.Reply, error) {
 	}), nil
 }
 
-// Waker gets a machine's node running.
-type Waker interface {
-	Wake(ctx context.Context, used *state.Machine) error
-}
-
 func blobError(status int, code string) arm.Reply {
 	return arm.Reply{Status: status, Header: http.Header{"X-Ms-Error-Code": {code}, "Content-Type": {"application/xml"}},
 		Body: []byte(`<?xml version="1.0" encoding="utf-8"?><Error><Code>` + code + `</Code></Error>`)}
@@ -47,7 +40,7 @@ func blobError(status int, code string) arm.Reply {
 
 // ServeBootLog is the blob service. Its link is its credential, so a request
 // that brings ARM's token along is refused.
-func ServeBootLog(backend provider.Backend, waker Waker, r *http.Request) (arm.Reply, error) {
+func ServeBootLog(backend provider.Backend, r *http.Request) (arm.Reply, error) {
 	id := strings.TrimSuffix(arm.LastSegment(r.URL.Path), bootLogSuffix)
 	if r.Method != http.MethodGet || r.URL.Query().Get("sig") != bootLogSignature(id) || r.Header.Get("Authorization") != "" {
 		return blobError(http.StatusForbidden, "AuthenticationFailed"), nil
@@ -60,7 +53,7 @@ func ServeBootLog(backend provider.Backend, waker Waker, r *http.Request) (arm.R
 	if m == nil || m.Image.Windows || m.Status == arm.Creating || m.Status == arm.Failed {
 		return blobError(http.StatusNotFound, "BlobNotFound"), nil
 	}
-	if err := waker.Wake(r.Context(), m); err != nil {
+	if err := backend.Wake(r.Context(), m); err != nil {
 		return arm.Reply{}, err
 	}
 	log, err := backend.Console(id)

@@ -1,5 +1,5 @@
 // Package deployment validates and runs template deployments. Start with
-// [Launch], which hands one to a job, and [Feeder], which starts each of its
+// [Launch], which hands one to a job, and [Advance], which starts each of its
 // steps in turn.
 package deployment
 

@@ -14,11 +14,13 @@ import (
 	"azrig/resources/rehearsal/internal/template"
 )
 
-// Feeder returns a function that moves a job's deployments on, nested ones
-// included, and reports whether any moved.
-func Feeder(c *provider.Change, j *state.Job) func() bool {
+// Advance is [provider.Change.Progress] that also moves the job's deployments
+// on, nested ones included, as far as they can go.
+func Advance(c *provider.Change, j *state.Job) {
 	templates := map[*state.Deployment]*template.Template{}
-	return func() (moved bool) {
+	for moved := true; moved; {
+		c.CompleteTasks(j)
+		moved = false
 		for _, d := range state.Matching(c.Deployments, func(d *state.Deployment) bool { return d.Job == j.ID && d.Active() }) {
 			var err error
 			if templates[d] == nil {
@@ -32,8 +34,8 @@ func Feeder(c *provider.Change, j *state.Job) func() bool {
 			fed := feed(c, j, d, templates[d])
 			moved = moved || fed
 		}
-		return moved
 	}
+	c.Progress(j)
 }
 
 // feed starts the steps that are ready. When none is left, it ends the deployment.
