@@ -3,13 +3,31 @@ package arm
 import (
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"strings"
 
 	"azrig/resources/rehearsal/internal/document"
 )
 
+// Error is a refusal in ARM's terms.
+type Error struct {
+	Status  int      `json:"-"`
+	Code    string   `json:"code"`
+	Message string   `json:"message"`
+	Target  string   `json:"target,omitempty"`
+	Details []*Error `json:"details,omitempty"`
+	// AdditionalInfo has objects with a type and an info.
+	AdditionalInfo []document.Object `json:"additionalInfo,omitempty"`
+}
+
 func (e *Error) Error() string { return e.Code + ": " + e.Message }
+
+// At sets the error's target, and returns the error.
+func (e *Error) At(target string) *Error {
+	e.Target = target
+	return e
+}
 
 // Refusal returns an error with an HTTP status, an ARM error code and a message.
 func Refusal(status int, code, format string, args ...any) *Error {
@@ -41,6 +59,16 @@ func InvalidParameter(target, format string, args ...any) *Error {
 	return BadRequest("InvalidParameter", format, args...).At(target)
 }
 
+// Missing refuses a definition that lacks a property.
+func Missing(target string) *Error {
+	return InvalidParameter(target, "Required parameter '%s' is missing (null).", target)
+}
+
+// InvalidValue is [InvalidParameter] where Azure gives no reason.
+func InvalidValue(target string) *Error {
+	return InvalidParameter(target, "The value of parameter %s is invalid.", target)
+}
+
 // ChangeNotAllowed refuses to change a property that is fixed at creation.
 func ChangeNotAllowed(property string) *Error {
 	return Conflict("PropertyChangeNotAllowed", "Changing property '%s' is not allowed.", property).At(property)
@@ -63,6 +91,11 @@ func BadSubscription(id string) *Error {
 	return BadRequest("InvalidSubscriptionId", "The provided subscription identifier '%s' is malformed or invalid.", id)
 }
 
+// NoSuchHost is how a request fails when no resource has its host name.
+func NoSuchHost(r *http.Request) error {
+	return &net.DNSError{Err: "no such host", Name: r.URL.Hostname(), IsNotFound: true}
+}
+
 // AsError returns err if it is a refusal, and else wraps it in one with the code.
 func AsError(err error, code string) *Error {
 	if refused, ok := errors.AsType[*Error](err); ok {
@@ -75,23 +108,6 @@ func AsError(err error, code string) *Error {
 func CausedBy(outer, inner *Error) *Error {
 	outer.Details = []*Error{inner}
 	return outer
-}
-
-// Error is a refusal in ARM's terms.
-type Error struct {
-	Status  int      `json:"-"`
-	Code    string   `json:"code"`
-	Message string   `json:"message"`
-	Target  string   `json:"target,omitempty"`
-	Details []*Error `json:"details,omitempty"`
-	// AdditionalInfo has objects with a type and an info.
-	AdditionalInfo []document.Object `json:"additionalInfo,omitempty"`
-}
-
-// At sets the error's target, and returns the error.
-func (e *Error) At(target string) *Error {
-	e.Target = target
-	return e
 }
 
 // Explain turns a refusal into its innermost causes.

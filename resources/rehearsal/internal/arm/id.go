@@ -3,15 +3,7 @@
 // with [Request] and [Error]. It does no I/O.
 package arm
 
-import (
-	"cmp"
-	"crypto/rand"
-	"slices"
-	"strings"
-
-	"azrig/internal/pattern"
-	"azrig/resources/rehearsal/internal/template"
-)
+import "strings"
 
 // An id splits into "", "subscriptions", one, "resourceGroups", one,
 // "providers" and a namespace, followed by pairs of a type and a name.
@@ -19,11 +11,6 @@ const (
 	SubscriptionSegments = 3
 	GroupSegments        = 5
 )
-
-// OneOf reports whether text is among the choices, in any letter case.
-func OneOf(text string, choices ...string) bool {
-	return slices.ContainsFunc(choices, func(choice string) bool { return strings.EqualFold(text, choice) })
-}
 
 // LastSegment returns the end of a path: of an id, the resource's own name.
 func LastSegment(id string) string { return id[strings.LastIndex(id, "/")+1:] }
@@ -94,19 +81,6 @@ func TypeAndName(id string) (resourceType, name string) {
 	return strings.Join(types, "/"), strings.Join(names, "/")
 }
 
-var guidPattern = pattern.New(`^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`)
-
-// The rules for names that several resource providers share.
-var (
-	PlainName   = pattern.New(`^[a-zA-Z0-9]([-\w.]{0,78}\w)?$`)
-	AccountName = pattern.New(`^[a-z0-9]{3,24}$`)
-)
-
-// CanonicalLocation turns "West Europe" into "westeurope".
-func CanonicalLocation(location string) string {
-	return strings.ToLower(strings.ReplaceAll(location, " ", ""))
-}
-
 // TypeOf returns the resource type of an id, as the id spells it.
 func TypeOf(id string) string {
 	resourceType, _ := TypeAndName(id)
@@ -116,27 +90,11 @@ func TypeOf(id string) string {
 // IsA reports whether an id is that of a resource of the type.
 func IsA(id, resourceType string) bool { return strings.EqualFold(TypeOf(id), resourceType) }
 
-// IsGUID reports whether text has the form of a GUID.
-func IsGUID(text string) bool { return guidPattern.MatchString(text) }
-
 // FromEnd returns a function that gives a path's segments, counting back from its last.
 func FromEnd(path string) func(int) string {
 	segments := strings.Split(path, "/")
 	return func(n int) string { return segments[len(segments)-1-n] }
 }
-
-// CompareNumbers orders decimal numbers.
-func CompareNumbers(a, b string) int {
-	a = strings.TrimLeft(a, "0")
-	b = strings.TrimLeft(b, "0")
-	return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
-}
-
-// Key returns the form in which ids and names are compared and stored.
-func Key(id string) string { return strings.ToLower(id) }
-
-// NewGUID returns a random GUID.
-func NewGUID() string { return template.GUID(rand.Text()) }
 
 // Shape returns a path below a subscription with "*" for each name, and
 // without the word "providers".
@@ -156,8 +114,7 @@ func Shape(path string) string {
 
 // ProviderOf returns the id of the provider that a resource or path belongs to.
 func ProviderOf(id string) string {
-	resourceType := TypeOf(id)
-	namespace, _, _ := strings.Cut(resourceType, "/")
+	namespace, _, _ := strings.Cut(TypeOf(id), "/")
 	return SubscriptionID(id) + "/providers/" + namespace
 }
 
@@ -166,6 +123,5 @@ func TypeAt(path string) string {
 	if strings.HasPrefix(Shape(path), "resourcegroups") && !strings.Contains(Key(path), "/providers/") {
 		return TypeGroup
 	}
-	resourceType := TypeOf(path)
-	return resourceType
+	return TypeOf(path)
 }

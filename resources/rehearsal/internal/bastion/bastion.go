@@ -74,7 +74,7 @@ func (e *Endpoint) Serve(r *http.Request) (arm.Reply, error) {
 		return b.Is(network.TypeBastion) && b.Body.Is("properties.dnsName", r.URL.Hostname())
 	})
 	if len(found) == 0 || found[0].Body.Bool("properties.enablePrivateOnlyBastion") || found[0].Status() == arm.Creating {
-		return arm.Reply{}, &net.DNSError{Err: "no such host", Name: r.URL.Hostname(), IsNotFound: true}
+		return arm.Reply{}, arm.NoSuchHost(r)
 	}
 	switch folder, token := path.Split(r.URL.Path); {
 	case r.Method == http.MethodPost && r.URL.Path == "/api/tokens":

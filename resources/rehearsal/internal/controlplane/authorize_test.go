@@ -11,7 +11,6 @@ import (
 	"azrig/resources/rehearsal/internal/arm"
 	"azrig/resources/rehearsal/internal/provider/authorization"
 	"azrig/resources/rehearsal/internal/provider/keyvault"
-	"azrig/resources/rehearsal/internal/template"
 )
 
 const ownerRole = "8e3af657-a8ff-443c-a75c-2fe8c4bcb635"
@@ -138,13 +137,13 @@ func TestManagingAVaultIsNotReadingItsSecrets(t *testing.T) {
 	equal(t, "a user of secrets", body.Text("value"), "value")
 
 	vault := object{"location": "westeurope", "properties": object{
-		"tenantId": template.Tenant, "sku": object{"family": "A", "name": "standard"}, "enableRbacAuthorization": false, "accessPolicies": []object{},
+		"tenantId": arm.Tenant, "sku": object{"family": "A", "name": "standard"}, "enableRbacAuthorization": false, "accessPolicies": []object{},
 	}}
 	r.do("PUT", id(arm.TypeVault, "by-policies"), vault)
 	code, _ = r.fromHead("GET", strings.Replace(secret, "roles", "policies", 1), nil)
 	equal(t, "without a policy", code, "Forbidden")
 	principal := r.get(id(arm.TypeVM, "head")).Text("identity.principalId")
-	vault.Set(keyvault.PoliciesPath, []object{{"tenantId": template.Tenant, "objectId": principal, "permissions": object{"secrets": []string{"get"}}}})
+	vault.Set(keyvault.PoliciesPath, []object{{"tenantId": arm.Tenant, "objectId": principal, "permissions": object{"secrets": []string{"get"}}}})
 	r.do("PUT", id(arm.TypeVault, "by-policies"), vault)
 	code, _ = r.fromHead("GET", strings.Replace(secret, "roles", "policies", 1), nil)
 	equal(t, "with one", code, "SecretNotFound")

@@ -40,6 +40,32 @@ func (p *Plane) RoundTrip(r *http.Request) (*http.Response, error) {
 	return p.roundTrip(r, authorization.Contributor(s))
 }
 
+// RoundTripFrom is RoundTrip for a request from a machine's node. It takes that
+// machine's token and no other, and holds its identity to the roles that it has. A slash
+// and a client id after the token choose among the machine's identities.
+func (p *Plane) RoundTripFrom(machineID string, r *http.Request) (*http.Response, error) {
+	offered, clientID, _ := strings.Cut(r.Header.Get("Authorization"), "/")
+	if offered == "" { // each service has its own answer to that
+		return p.RoundTrip(r)
+	}
+	s, err := p.View()
+	if err != nil {
+		return nil, err
+	}
+	r = r.Clone(r.Context())
+	m := s.Machines[machineID]
+	if m == nil || m.Token == "" || subtle.ConstantTimeCompare([]byte(offered), []byte("Bearer "+m.Token)) != 1 {
+		r.Header.Set("Authorization", "Bearer invalid")
+		return p.RoundTrip(r)
+	}
+	r.Header.Set("Authorization", "Bearer "+arm.Token)
+	who, err := authorization.CallerOf(s, m, clientID)
+	if err != nil {
+		return nil, err
+	}
+	return p.roundTrip(r, who)
+}
+
 func (p *Plane) roundTrip(r *http.Request, who authorization.Caller) (*http.Response, error) {
 	if r.Body != nil {
 		defer r.Body.Close()
@@ -57,21 +83,22 @@ func (p *Plane) serve(r *http.Request, who authorization.Caller) (arm.Reply, err
 	if err := r.Context().Err(); err != nil {
 		return arm.Reply{}, err
 	}
-	switch r.URL.Scheme + "://" + strings.ToLower(r.URL.Hostname()) {
-	case "https://management.azure.com", "https://management.usgovcloudapi.net", "https://management.chinacloudapi.cn":
+	host := arm.Key(r.URL.Hostname())
+	account := batch.Host.FindStringSubmatch(host)
+	vault := keyvault.Host.FindStringSubmatch(host)
+	switch {
+	case r.URL.Scheme != "https":
+	case arm.OneOf(host, "management.azure.com", "management.usgovcloudapi.net", "management.chinacloudapi.cn"):
 		return p.serveARM(r, who)
-	case compute.BootLogOrigin:
+	case host == compute.BootLogHost:
 		return compute.ServeBootLog(p.Worker, r)
-	case pricesOrigin:
+	case host == "prices.azure.com":
 		return servePrices(r)
-	}
-	if account := batch.Host.FindStringSubmatch(arm.Key(r.URL.Hostname())); account != nil && r.URL.Scheme == "https" {
+	case account != nil:
 		return p.batch.Serve(r, who, account[1])
-	}
-	if vault := keyvault.Host.FindStringSubmatch(arm.Key(r.URL.Hostname())); vault != nil && r.URL.Scheme == "https" {
+	case vault != nil:
 		return keyvault.Serve(p.Worker, r, who, vault[1], vault[2])
-	}
-	if strings.HasSuffix(arm.Key(r.URL.Hostname()), network.BastionDomain) && r.URL.Scheme == "https" {
+	case strings.HasSuffix(host, network.BastionDomain):
 		return p.bastion.Serve(r)
 	}
 	return arm.Reply{}, fmt.Errorf("the local cloud does not stand in for %s://%s, and a rehearsal contacts no real host", r.URL.Scheme, r.URL.Host)
@@ -82,7 +109,7 @@ func (p *Plane) serveARM(r *http.Request, who authorization.Caller) (arm.Reply, 
 	if err != nil {
 		return arm.Reply{}, err
 	}
-	if err := cmp.Or(p.outage.Strike(p.Faults, q), who.Authorize(q), p.Kinds.CheckVersion(q.Path, q.APIVersion())); err != nil {
+	if err := cmp.Or(p.Faults.Outage(q), who.Authorize(q), p.Kinds.CheckVersion(q.Path, q.APIVersion())); err != nil {
 		return arm.Reply{}, err
 	}
 	if p.Faults.Throttle(q.Path) {
@@ -196,34 +223,6 @@ func (p *Plane) checkRequestSchema(q *arm.Request) error {
 	}
 	return nil
 }
-
-// RoundTripFrom is RoundTrip for a request from a machine's node. It takes that
-// machine's token and no other, and holds its identity to the roles that it has. A slash
-// and a client id after the token choose among the machine's identities.
-func (p *Plane) RoundTripFrom(machineID string, r *http.Request) (*http.Response, error) {
-	offered, clientID, _ := strings.Cut(r.Header.Get("Authorization"), "/")
-	if offered == "" { // each service has its own answer to that
-		return p.RoundTrip(r)
-	}
-	s, err := p.View()
-	if err != nil {
-		return nil, err
-	}
-	r = r.Clone(r.Context())
-	m := s.Machines[machineID]
-	if m == nil || m.Token == "" || subtle.ConstantTimeCompare([]byte(offered), []byte("Bearer "+m.Token)) != 1 {
-		r.Header.Set("Authorization", "Bearer invalid")
-		return p.RoundTrip(r)
-	}
-	r.Header.Set("Authorization", "Bearer "+arm.Token)
-	who, err := authorization.CallerOf(s, m, clientID)
-	if err != nil {
-		return nil, err
-	}
-	return p.roundTrip(r, who)
-}
-
-const pricesOrigin = "https://prices.azure.com"
 
 // servePrices is the retail price API. It knows no price, and makes none up.
 func servePrices(r *http.Request) (arm.Reply, error) {

@@ -7,7 +7,6 @@ package controlplane
 
 import (
 	"azrig/resources/rehearsal/internal/bastion"
-	"azrig/resources/rehearsal/internal/fault"
 	"azrig/resources/rehearsal/internal/provider/batch"
 	"azrig/resources/rehearsal/internal/worker"
 	"azrig/resources/rehearsal/internal/workstation"
@@ -21,7 +20,6 @@ type Plane struct {
 
 	batch   *batch.Endpoint
 	bastion *bastion.Endpoint
-	outage  fault.Downtime
 }
 
 // New returns a Plane. It touches nothing until it is used.

@@ -161,6 +161,6 @@ func TestTermsAndProvidersGateAMachine(t *testing.T) {
 
 func TestNoPriceIsMadeUp(t *testing.T) {
 	t.Parallel()
-	a := newRig(t).send("GET", pricesOrigin+"/api/retail/prices?api-version=2023-01-01-preview", nil)
+	a := newRig(t).send("GET", "https://prices.azure.com/api/retail/prices?api-version=2023-01-01-preview", nil)
 	equal(t, "prices", []any{a.status, a.body.Get("Items"), a.body.Has("NextPageLink")}, []any{200, []any{}, false})
 }

@@ -7,11 +7,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"azrig/resources/rehearsal/internal/arm"
+	"azrig/resources/rehearsal/internal/policy"
 )
+
+// Kind is a way in which the cloud can be told to fail.
+type Kind string
 
 // The kinds of [Fault].
 const (
@@ -23,6 +26,8 @@ const (
 	NoSSH      Kind = "no-ssh"
 	GPULost    Kind = "gpu-lost"
 	IBDown     Kind = "ib-down"
+	// Delay keeps a new machine from booting for the fault's Time.
+	Delay Kind = "delay"
 	// SlowLink halves a machine's bandwidth to others.
 	SlowLink Kind = "slow-link"
 	// GPUStuck is a GPU that needs a reset, which the next restart gives it.
@@ -49,10 +54,9 @@ const (
 	NoRoleRights Kind = "no-role-rights"
 	// UnregisteredFeature leaves the subscription without a feature, such as EncryptionAtHost.
 	UnregisteredFeature Kind = "unregistered-feature"
+	// Policy puts some of Azure's policies in force. Its target is one that [policy.Assign] takes.
+	Policy Kind = "policy"
 )
-
-// throttledRequests is below the three retries that the SDK makes by default.
-const throttledRequests = 2
 
 // Fault is a failure to inject.
 type Fault struct {
@@ -67,94 +71,50 @@ func (f Fault) String() string {
 	return strings.TrimSuffix(string(f.Kind)+"="+f.Target, "=")
 }
 
-// Count records a match for each fault of the kind whose target is one of the
-// names. It returns the least count among those faults, or 0 if there are none.
-func (f *Set) Count(kind Kind, names ...string) int64 {
-	var least int64
-	for i, fault := range f.list {
-		if fault.Kind == kind && slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, fault.Target) }) {
-			if hits := f.hits[i].Add(1); least == 0 || hits < least {
-				least = hits
-			}
-		}
-	}
-	return least
-}
-
-// Has reports whether any fault is of the kind. It records no match.
-func (f *Set) Has(kind Kind) bool {
-	return slices.ContainsFunc(f.list, func(fault Fault) bool { return fault.Kind == kind })
-}
-
-// Throttle reports whether a request for a path is to be refused as one too many.
-func (f *Set) Throttle(path string) bool {
-	hits := f.Count(Throttle, strings.Split(path, "/")...) // the leading slash gives ""
-	return hits > 0 && hits <= throttledRequests
-}
-
-// Unused returns the faults that have matched nothing so far.
-func (f *Set) Unused() []Fault {
-	var unused []Fault
-	for i, fault := range f.list {
-		if f.hits[i].Load() == 0 {
-			unused = append(unused, fault)
-		}
-	}
-	return unused
-}
-
-// Kind is a way in which the cloud can be told to fail.
-type Kind string
-
-// Set counts how often each of its faults has matched.
-type Set struct {
-	list []Fault
-	hits []atomic.Int64
-}
-
-// NewSet returns the set of one command's faults.
-func NewSet(list []Fault) *Set {
-	return &Set{list: list, hits: make([]atomic.Int64, len(list))}
-}
-
-// Target is a machine, which a fault can name in several ways.
-type Target interface{ Names() []string }
-
-// Strikes reports whether a fault of the kind applies to the machine.
-func (f *Set) Strikes(kind Kind, m Target) bool {
-	return f.Count(kind, m.Names()...) > 0
-}
-
 // ErrBad is wrapped by the error for a fault that cannot be injected.
 var ErrBad = errors.New("bad fault")
 
 // Parse reads faults that are each written KIND or KIND=TARGET.
 func Parse(texts []string) ([]Fault, error) {
-	kinds := arm.Map([]Kind{
-		Quota, Allocation, Hang, Delay, Throttle, Evict, NoSSH, GPULost, IBDown, LateQuota, NoAgent, GPUStuck, SlowLink,
-		Overconstrained, SKUCapacity, Outage, HeldSubnet, ClosedRegion, BatchQuota, NoRoleRights, UnregisteredFeature, TunnelDrop, Policy,
-	}, func(kind Kind) string { return string(kind) })
 	var faults []Fault
 	for _, text := range texts {
-		kind, target, targeted := strings.Cut(text, "=")
-		switch {
-		case !slices.Contains(kinds, kind):
-			return nil, fmt.Errorf("%w %q: use one of %s, with an optional =TARGET", ErrBad, text, strings.Join(kinds, ", "))
-		case Kind(kind) == Delay:
-			delay, err := parseDelay(target)
-			if err != nil {
-				return nil, err
-			}
-			faults = append(faults, delay)
-			continue
-		case targeted && target == "":
-			return nil, fmt.Errorf("%w %q: put a resource or host name after the =, or leave it out", ErrBad, text)
-		}
-		f := Fault{Kind: Kind(kind), Target: target}
-		if err := checkPolicy(f); err != nil {
+		f, err := parseOne(text)
+		if err != nil {
 			return nil, err
 		}
 		faults = append(faults, f)
 	}
 	return faults, nil
+}
+
+func parseOne(text string) (Fault, error) {
+	kinds := arm.Map([]Kind{
+		Quota, Allocation, Hang, Delay, Throttle, Evict, NoSSH, GPULost, IBDown, LateQuota, NoAgent, GPUStuck, SlowLink,
+		Overconstrained, SKUCapacity, Outage, HeldSubnet, ClosedRegion, BatchQuota, NoRoleRights, UnregisteredFeature, TunnelDrop, Policy,
+	}, func(kind Kind) string { return string(kind) })
+	kind, target, targeted := strings.Cut(text, "=")
+	f := Fault{Kind: Kind(kind), Target: target}
+	switch {
+	case !slices.Contains(kinds, kind):
+		return f, fmt.Errorf("%w %q: use one of %s, with an optional =TARGET", ErrBad, text, strings.Join(kinds, ", "))
+	case f.Kind == Delay:
+		return parseDelay(target)
+	case targeted && target == "":
+		return f, fmt.Errorf("%w %q: put a resource or host name after the =, or leave it out", ErrBad, text)
+	case f.Kind == Policy:
+		if _, err := policy.Assign(target); err != nil {
+			return f, fmt.Errorf("%w %q: after the =, %w", ErrBad, text, err)
+		}
+	}
+	return f, nil
+}
+
+// parseDelay reads what follows "delay=", which is DURATION or TARGET:DURATION.
+func parseDelay(text string) (Fault, error) {
+	colon := strings.LastIndex(text, ":")
+	length, err := time.ParseDuration(text[colon+1:])
+	if err != nil || length <= 0 {
+		return Fault{}, fmt.Errorf("%w %q: end it with a length of time, as in delay=gpu:90s or delay=2m", ErrBad, strings.TrimSuffix("delay="+text, "="))
+	}
+	return Fault{Kind: Delay, Target: text[:max(colon, 0)], Time: length}, nil
 }

@@ -34,9 +34,8 @@ func TestAnOutageStartsAtThePollAfterAWriteAndEnds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const deployment = "/subscriptions/s/resourceGroups/rg/providers/" + arm.TypeDeployment + "/d"
 		set := NewSet([]Fault{{Kind: Outage}})
-		var downtime Downtime
 		refused := func(method string) bool {
-			return downtime.Strike(set, &arm.Request{Method: method, Path: deployment}) != nil
+			return set.Outage(&arm.Request{Method: method, Path: deployment}) != nil
 		}
 		got := []bool{refused(http.MethodGet), refused(http.MethodPut), refused(http.MethodGet), refused(http.MethodPut)}
 		time.Sleep(outageLength)

@@ -4,7 +4,6 @@ package hardware
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"azrig/internal/pattern"
@@ -19,6 +18,26 @@ const (
 	ShownDiskGB      = 128
 	shownLocalDiskGB = 1024
 )
+
+// Of is what the machine's size has. Where the table knows of GPUs or
+// InfiniBand but not how many, there is one.
+func Of(m *state.Machine) node.Hardware {
+	size, _ := resources.LookupSize(m.Size)
+	h := node.Hardware{
+		CPUs: size.UsableVCPUs, MemoryMiB: int(size.MemoryGiB * 1024),
+		GPUVendor: size.GPUVendor, GPUModel: size.GPUModel, GPUs: max(size.GPUs, 0),
+		IBPorts: max(size.IBPorts, 0), IBRateGbps: size.IBRateGbps,
+		FabricManager: size.FabricManager, GPULost: m.GPULost, IBDown: m.IBDown, SlowLink: m.SlowLink, GPUStuck: m.GPUStuck,
+		Disks: disks(m.Profile),
+	}
+	if size.GPUs < 0 && size.GPUVendor != "" {
+		h.GPUs = 1
+	}
+	if size.IBPorts < 0 && size.IBRateGbps > 0 {
+		h.IBPorts = 1
+	}
+	return h
+}
 
 // generalSize gives the feature letters and the version of a general size from
 // the fourth on. Of those, only one with a d has a disk of its own.
@@ -86,43 +105,28 @@ func localDisks(firstController, count int) (disks []spec.Disk) {
 	return disks
 }
 
+// The sizes that have local NVMe disks, by how many.
+var (
+	diskPerEightCPUs = pattern.New(`^Standard_L\d+a?s_v[23]$`)
+	oneDisk          = pattern.New(`^Standard_HB120.*_v2$`)
+	twoDisks         = pattern.New(`^Standard_(HB.*_v[34]|HX.*)$`)
+	diskPerGPU       = pattern.New(`^Standard_NC\d.*_[AH]100_v[45]$`)
+	eightDisks       = pattern.New(`^Standard_(ND96.*|HB.*_v5)$`)
+)
+
 // localNVMeDisks counts the local NVMe disks of the storage, HPC and GPU sizes.
 func localNVMeDisks(name string) int {
-	size, _ := resources.LookupSize(name)
-	is := func(expr string) bool {
-		return regexp.MustCompile(`^Standard_(` + expr + `)$`).MatchString(size.Name)
-	}
-	switch {
-	case is(`L\d+a?s_v[23]`):
+	switch size, _ := resources.LookupSize(name); {
+	case diskPerEightCPUs.MatchString(size.Name):
 		return size.VCPUs / 8
-	case is(`HB120.*_v2`):
+	case oneDisk.MatchString(size.Name):
 		return 1
-	case is(`HB.*_v[34]|HX.*`):
+	case twoDisks.MatchString(size.Name):
 		return 2
-	case is(`NC\d.*_[AH]100_v[45]`):
+	case diskPerGPU.MatchString(size.Name):
 		return size.GPUs
-	case is(`ND96.*|HB.*_v5`):
+	case eightDisks.MatchString(size.Name):
 		return 8
 	}
 	return 0
-}
-
-// Of is what the machine's size has. Where the table knows of GPUs or
-// InfiniBand but not how many, there is one.
-func Of(m *state.Machine) node.Hardware {
-	size, _ := resources.LookupSize(m.Size)
-	h := node.Hardware{
-		CPUs: size.UsableVCPUs, MemoryMiB: int(size.MemoryGiB * 1024),
-		GPUVendor: size.GPUVendor, GPUModel: size.GPUModel, GPUs: max(size.GPUs, 0),
-		IBPorts: max(size.IBPorts, 0), IBRateGbps: size.IBRateGbps,
-		FabricManager: size.FabricManager, GPULost: m.GPULost, IBDown: m.IBDown, SlowLink: m.SlowLink, GPUStuck: m.GPUStuck,
-		Disks: disks(m.Profile),
-	}
-	if size.GPUs < 0 && size.GPUVendor != "" {
-		h.GPUs = 1
-	}
-	if size.IBPorts < 0 && size.IBRateGbps > 0 {
-		h.IBPorts = 1
-	}
-	return h
 }

@@ -82,7 +82,7 @@ func Assign(target string) (Assignments, error) {
 
 // OfTags returns those that a change of tags alone is judged by.
 func (all Assignments) OfTags() Assignments {
-	return slices.DeleteFunc(slices.Clone(all), func(a assignment) bool { return !a.readsTags })
+	return arm.Filter(all, func(a assignment) bool { return a.readsTags })
 }
 
 // Deny returns Resource Manager's refusal of a resource or a group, with every policy that denies it, or nil.

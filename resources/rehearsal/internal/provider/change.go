@@ -32,7 +32,7 @@ func (c *Change) Notice(text string) { c.Notices = append(c.Notices, text) }
 
 // Visible returns the resource of a type that a definition refers to, or nil.
 func (c *Change) Visible(id, resourceType string) *state.Resource {
-	r := c.Resources[arm.Key(id)]
+	r := c.Find(id)
 	if r == nil || !r.Is(resourceType) || r.Status() == arm.Deleting || c.Hidden != nil && c.Hidden(r.Key()) {
 		return nil
 	}

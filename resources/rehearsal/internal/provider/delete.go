@@ -9,34 +9,34 @@ import (
 
 // Delete is the DELETE of any resource.
 func Delete(backend Backend, q *arm.Request) (arm.Reply, error) {
-	return Act(backend, q, func(c *Change) (*state.Resource, *state.Task, error) {
+	return Act(backend, q, func(c *Change) (*state.Task, error) {
 		if _, err := c.Container(q.Path); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		if c.Kinds.At(q.Path).Inline != "" {
 			return c.deleteInline(q)
 		}
-		r := c.Resources[arm.Key(q.Path)]
+		r := c.Find(q.Path)
 		if r == nil {
-			return nil, nil, nil
+			return nil, nil
 		}
 		if err := c.checkUnused(r); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
-		return r, c.StartDeleting(r), nil
+		return c.StartDeleting(r), nil
 	})
 }
 
-func (c *Change) deleteInline(q *arm.Request) (*state.Resource, *state.Task, error) {
-	parent := c.Resources[arm.Key(arm.ParentID(q.Path))]
+func (c *Change) deleteInline(q *arm.Request) (*state.Task, error) {
+	parent := c.Find(arm.ParentID(q.Path))
 	if parent == nil || arm.Named(parent.Body.Objects(c.Kinds.At(q.Path).Inline), arm.LastSegment(q.Path)) == nil {
-		return nil, nil, nil
+		return nil, nil
 	}
 	w, err := c.putInline(q.Path, q.APIVersion(), nil)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	return w.Resource, w.Task, nil
+	return w.Task, nil
 }
 
 func (c *Change) checkUnused(r *state.Resource) error {

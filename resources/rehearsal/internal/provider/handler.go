@@ -35,6 +35,10 @@ type Backend interface {
 	Console(machine string) (string, error)
 }
 
+// PollPatience is how long a poll waits for its job. A poll that waits spares
+// the client its own, much longer, pause.
+const PollPatience = 5 * time.Second
+
 // Handler answers a request to Resource Manager.
 type Handler func(Backend, *arm.Request) (arm.Reply, error)
 
@@ -128,13 +132,14 @@ func Replace(backend Backend, q *arm.Request, define func(*Change) (document.Obj
 	return answer, err
 }
 
-// Act runs a task that plan prepares, and answers as a long-running action.
-func Act(backend Backend, q *arm.Request, plan func(*Change) (*state.Resource, *state.Task, error)) (arm.Reply, error) {
+// Act runs the task that plan returns, if any, and answers as a long-running action.
+func Act(backend Backend, q *arm.Request, plan func(*Change) (*state.Task, error)) (arm.Reply, error) {
 	var r *state.Resource
-	j, err := backend.Submit(q.Context, func(c *Change, j *state.Job) (err error) {
-		var t *state.Task
-		r, t, err = plan(c)
+	j, err := backend.Submit(q.Context, func(c *Change, j *state.Job) error {
+		t, err := plan(c)
+		r = nil
 		if t != nil {
+			r = c.Subject(t)
 			c.Assign(j, t)
 		}
 		c.Progress(j)
@@ -185,7 +190,3 @@ func polling(q *arm.Request, r *state.Resource, j *state.Job, status int) http.H
 	}
 	return header
 }
-
-// PollPatience is how long a poll waits for its job. A poll that waits spares
-// the client its own, much longer, pause.
-const PollPatience = 5 * time.Second

@@ -18,6 +18,17 @@ import (
 	"azrig/resources/rehearsal/internal/state"
 )
 
+// Provider is what one package adds to the local cloud.
+type Provider struct {
+	Kinds []Kind
+	// Versions has the API versions that a type takes, oldest first and parted
+	// by spaces. An entry also covers what is below it, unless that has its own.
+	Versions map[string]string
+	// Routes has the requests that the generic handlers do not serve. A key is
+	// a method, a space and the [arm.Shape] of a path, in any letter case.
+	Routes map[string]Handler
+}
+
 // Kind is the behaviour of a resource type. Any part may be absent.
 type Kind struct {
 	// Name is the type in Azure's letter case.
@@ -120,17 +131,6 @@ func (t *Table) CheckVersion(path, version string) error {
 			"The api-versions that the local cloud supports are '%s'.", version, resourceType, strings.Join(known, ", "))
 	}
 	return nil
-}
-
-// Provider is what one package adds to the local cloud.
-type Provider struct {
-	Kinds []Kind
-	// Versions has the API versions that a type takes, oldest first and parted
-	// by spaces. An entry also covers what is below it, unless that has its own.
-	Versions map[string]string
-	// Routes has the requests that the generic handlers do not serve. A key is
-	// a method, a space and the [arm.Shape] of a path, in any letter case.
-	Routes map[string]Handler
 }
 
 // Namespaces returns the namespaces of the providers, in order.

@@ -9,7 +9,6 @@ import (
 	"azrig/resources/rehearsal/internal/arm"
 	"azrig/resources/rehearsal/internal/document"
 	"azrig/resources/rehearsal/internal/state"
-	"azrig/resources/rehearsal/internal/template"
 )
 
 // Put creates or replaces a resource. After an error nothing has changed.
@@ -38,7 +37,7 @@ func (c *Change) draft(k Kind, id string, body document.Object) (*Write, error) 
 	if err != nil {
 		return nil, err
 	}
-	w := &Write{Resource: &state.Resource{ID: group.ID + id[len(arm.ContainerID(id)):], Type: k.Name, Seed: arm.NewGUID()}, Old: c.Resources[arm.Key(id)], Cloud: c}
+	w := &Write{Resource: &state.Resource{ID: group.ID + id[len(arm.ContainerID(id)):], Type: k.Name, Seed: arm.NewGUID()}, Old: c.Find(id), Cloud: c}
 	status := arm.Creating
 	if w.Old != nil {
 		*w.Resource = *w.Old
@@ -72,11 +71,11 @@ func (c *Change) putInline(id, apiVersion string, body document.Object) (*Write,
 	}
 	whole := parent.Body.Clone()
 	path := c.Kinds.At(id).Inline
-	children := slices.DeleteFunc(whole.Objects(path), func(child document.Object) bool { return child.Is("name", arm.LastSegment(id)) })
+	children := arm.Filter(whole.Objects(path), func(child document.Object) bool { return !child.Is("name", arm.LastSegment(id)) })
 	if body != nil {
 		children = append(children, document.Object{"name": arm.LastSegment(id), "properties": body.Object("properties")})
 	}
-	whole.Set(path, append([]document.Object{}, children...))
+	whole.Set(path, children)
 	// What the parent already uses was resolved before, whatever the order now.
 	if hidden := c.Hidden; hidden != nil {
 		c.Hidden = func(key string) bool { return hidden(key) && !slices.Contains(parent.Uses, key) }
@@ -89,14 +88,14 @@ func (c *Change) putInline(id, apiVersion string, body document.Object) (*Write,
 func assignIdentity(w *Write) {
 	if strings.Contains(arm.Key(w.Body.Text("identity.type")), "systemassigned") {
 		w.Keep("identity.principalId", arm.NewGUID())
-		w.Body.Set("identity.tenantId", template.Tenant)
+		w.Body.Set("identity.tenantId", arm.Tenant)
 	}
 }
 
 func checkZones(k Kind, w *Write) error {
 	given, _ := w.Body.Get("zones").([]any)
 	for _, zone := range given {
-		if text, _ := zone.(string); !slices.Contains(template.Zones(), text) {
+		if text, _ := zone.(string); !slices.Contains(arm.Zones(), text) {
 			return arm.BadRequest("InvalidAvailabilityZone", "The zone '%v' of resource '%s' is not supported. The supported zones for location '%s' are '1,2,3'.", zone, w.ID, w.Location())
 		}
 	}

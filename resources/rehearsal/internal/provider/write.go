@@ -26,6 +26,9 @@ func (w *Write) Was() document.Object {
 	return w.Old.Body
 }
 
+// Parent returns the resource that a child is written below.
+func (w *Write) Parent() *state.Resource { return w.Cloud.Find(arm.ParentID(w.ID)) }
+
 // Keep sets a property that Azure assigns once.
 func (w *Write) Keep(path string, fresh any) {
 	if before := w.Was().Get(path); before != nil {
@@ -48,7 +51,7 @@ func (w *Write) Fixed(prefix string, properties ...string) error {
 func (w *Write) Use(id, resourceType string) (*state.Resource, error) {
 	r := w.Cloud.Visible(id, resourceType)
 	if r == nil || r.Location() != w.Location() {
-		return nil, BadReference(w, id)
+		return nil, w.BadReference(id)
 	}
 	w.Uses = append(w.Uses, r.Key())
 	return r, nil
@@ -64,7 +67,7 @@ func (w *Write) UseOptional(holder document.Object, path, resourceType string) e
 }
 
 // BadReference refuses a definition for referring to what it cannot use.
-func BadReference(w *Write, id string) error {
+func (w *Write) BadReference(id string) error {
 	return arm.BadRequest("InvalidResourceReference", "Resource %s referenced by resource %s was not found. "+
 		"Please make sure that the referenced resource exists, and that both resources are in the same region.", id, w.ID)
 }

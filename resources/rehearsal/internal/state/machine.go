@@ -75,6 +75,19 @@ func (m *Machine) ResourceName() string {
 	return arm.LastSegment(m.Owner)
 }
 
+// Names are the targets of a fault that mean the machine.
+func (m *Machine) Names() []string {
+	names := []string{"", m.Name, arm.LastSegment(m.Owner), m.ResourceName(), m.Size}
+	if len(m.Zones) > 0 {
+		number, _ := strconv.Atoi(m.Instance) // a VM has none, and one zone
+		names = append(names, "zone:"+m.Zones[number%len(m.Zones)])
+	}
+	if m.Spot {
+		names = append(names, "priority:spot")
+	}
+	return names
+}
+
 // MachinesOf returns a VM's machine, or a scale set's in instance order.
 func (s *State) MachinesOf(r *Resource) []*Machine {
 	machines := Matching(s.Machines, func(m *Machine) bool { return m.Owner == r.ID })
@@ -105,25 +118,6 @@ func (m *Machine) Fail(why *arm.Error) {
 	if m.Power != PowerDeleted {
 		m.Power = PowerDeallocated
 	}
-}
-
-// DataDisk is a managed disk of a machine.
-type DataDisk struct {
-	LUN int `json:"lun"`
-	GB  int `json:"gb"`
-}
-
-// Names are the targets of a fault that mean the machine.
-func (m *Machine) Names() []string {
-	names := []string{"", m.Name, arm.LastSegment(m.Owner), m.ResourceName(), m.Size}
-	if len(m.Zones) > 0 {
-		number, _ := strconv.Atoi(m.Instance) // a VM has none, and one zone
-		names = append(names, "zone:"+m.Zones[number%len(m.Zones)])
-	}
-	if m.Spot {
-		names = append(names, "priority:spot")
-	}
-	return names
 }
 
 // Image is what a machine boots.
@@ -171,4 +165,10 @@ type Profile struct {
 	DataDisks []DataDisk `json:"data_disks,omitempty"`
 	// Zones are taken in turn by a scale set's instances.
 	Zones []string `json:"zones,omitempty"`
+}
+
+// DataDisk is a managed disk of a machine.
+type DataDisk struct {
+	LUN int `json:"lun"`
+	GB  int `json:"gb"`
 }

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"azrig/resources/rehearsal/internal/arm"
 	"azrig/resources/rehearsal/internal/document"
 )
 
@@ -70,6 +71,7 @@ func pureFunctions() map[string]function {
 		"skip":         {"an", func(a []any) (any, error) { return cut(a[0], int(a[1].(float64)), weight(a[0])) }},
 		"pickzones":    {"sssn?", pickZones},
 		"json":         {"s", fromJSON},
+		"createobject": {"a*", createObject},
 		"int":          {"a", toInt},
 		"tolower":      onText(strings.ToLower),
 		"toupper":      onText(strings.ToUpper),
@@ -77,7 +79,7 @@ func pureFunctions() map[string]function {
 		"base64":       onText(func(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) }),
 		"replace":      total("sss", func(a []any) any { return strings.ReplaceAll(a[0].(string), a[1].(string), a[2].(string)) }),
 		"uniquestring": total("ss*", uniqueString),
-		"guid":         total("ss*", func(a []any) any { return GUID(texts(a)...) }),
+		"guid":         total("ss*", func(a []any) any { return arm.GUID(texts(a)...) }),
 		"string":       total("a", func(a []any) any { return display(a[0]) }),
 		"createarray":  total("a*", func(a []any) any { return a }),
 		"length":       total("a", func(a []any) any { return float64(length(a[0])) }),
@@ -88,13 +90,9 @@ func pureFunctions() map[string]function {
 		"sub":          total("nn", func(a []any) any { return a[0].(float64) - a[1].(float64) }),
 		"true":         constant(true),
 		"false":        constant(false),
-		"createobject": {"a*", createObject},
 		"null":         constant(nil),
 	}
 }
-
-// Zones returns the availability zones, which are the same in every region.
-func Zones() []string { return []string{"1", "2", "3"} }
 
 // pickZones takes a namespace, a type, a region and a count, which defaults to 1.
 func pickZones(args []any) (any, error) {
@@ -102,14 +100,10 @@ func pickZones(args []any) (any, error) {
 	if last, given := args[len(args)-1].(float64); given {
 		count = int(last)
 	}
-	if count < 1 || count > len(Zones()) {
-		return nil, fmt.Errorf("the number of zones must be from 1 to %d", len(Zones()))
+	if count < 1 || count > len(arm.Zones()) {
+		return nil, fmt.Errorf("the number of zones must be from 1 to %d", len(arm.Zones()))
 	}
-	var picked []any
-	for _, zone := range Zones()[:count] {
-		picked = append(picked, zone)
-	}
-	return picked, nil
+	return arm.Map(arm.Zones()[:count], func(zone string) any { return zone }), nil
 }
 
 func encode(value any) string {
@@ -128,13 +122,7 @@ func display(value any) string {
 	return encode(value)
 }
 
-func texts(args []any) []string {
-	parts := make([]string, len(args))
-	for i, arg := range args {
-		parts[i] = display(arg)
-	}
-	return parts
-}
+func texts(args []any) []string { return arm.Map(args, display) }
 
 func length(value any) int {
 	if text, ok := value.(string); ok {
@@ -224,22 +212,10 @@ func toInt(args []any) (any, error) {
 	return float64(number), nil
 }
 
-func digest(parts []string) [sha256.Size]byte {
-	return sha256.Sum256([]byte(strings.Join(parts, "\x00")))
-}
-
 // uniqueString has the length and alphabet of Azure's, but not its values.
 func uniqueString(args []any) any {
-	sum := digest(texts(args))
+	sum := sha256.Sum256([]byte(strings.Join(texts(args), "\x00")))
 	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:]))[:13]
-}
-
-// GUID returns a GUID that depends only on the parts.
-func GUID(parts ...string) string {
-	b := digest(parts)
-	b[6] = b[6]&0x0f | 0x50
-	b[8] = b[8]&0x3f | 0x80
-	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:16])
 }
 
 func createObject(args []any) (any, error) {

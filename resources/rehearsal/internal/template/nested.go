@@ -5,18 +5,16 @@ import (
 	"fmt"
 	"strings"
 
+	"azrig/resources/rehearsal/internal/arm"
 	"azrig/resources/rehearsal/internal/document"
 )
 
-const (
-	typeDeployment = "Microsoft.Resources/deployments"
-	innerTemplate  = "properties.template"
-)
+const innerTemplate = "properties.template"
 
 // definition evaluates a resource. A nested template with a scope of its own
 // is left for its own deployment to evaluate.
 func (e *evaluator) definition(source document.Object) (document.Object, error) {
-	if !source.Is("type", typeDeployment) || !source.Is("properties.expressionEvaluationOptions.scope", "inner") {
+	if !source.Is("type", arm.TypeDeployment) || !source.Is("properties.expressionEvaluationOptions.scope", "inner") {
 		return e.object(source)
 	}
 	outer := source.Clone()
@@ -35,7 +33,7 @@ func (t *Template) scopeOf(body document.Object) (Scope, error) {
 	switch moved := body.Has("resourceGroup") || body.Has("subscriptionId"); {
 	case !moved:
 		return scope, nil
-	case !body.Is("type", typeDeployment):
+	case !body.Is("type", arm.TypeDeployment):
 		return scope, errors.New("only a nested deployment can have a 'resourceGroup' or a 'subscriptionId'")
 	case body.Has("subscriptionId"):
 		scope.Subscription = body.Text("subscriptionId")
@@ -51,14 +49,13 @@ func (t *Template) identify(body document.Object) (string, error) {
 		return "", err
 	}
 	base := scope.base()
-	own := strings.ToLower(base)
 	switch extended := body.Text("scope"); {
 	case !body.Has("scope"):
-	case body.Is("type", typeDeployment):
+	case body.Is("type", arm.TypeDeployment):
 		return "", unsupported("a nested deployment with a 'scope'")
 	case !strings.HasPrefix(extended, "/"):
 		base += "/providers/" + extended
-	case strings.HasPrefix(strings.ToLower(extended)+"/", own+"/"):
+	case arm.OneOf(extended, base) || arm.Within(extended, base):
 		base = extended
 	default:
 		return "", fmt.Errorf("its scope '%s' is outside that of the deployment, so it needs a nested deployment", extended)

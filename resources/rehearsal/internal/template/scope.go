@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"azrig/resources/rehearsal/internal/arm"
 	"azrig/resources/rehearsal/internal/document"
 )
 
@@ -16,9 +17,6 @@ type Scope struct {
 	// Deployment is the deployment's name.
 	Deployment string
 }
-
-// Tenant is the directory that every subscription belongs to.
-const Tenant = "00000000-0000-0000-0000-000000000000"
 
 // base returns the id of the group or the subscription.
 func (s Scope) base() string {
@@ -71,7 +69,7 @@ func (s Scope) functions() map[string]function {
 		}},
 		"extensionresourceid": {"ssss*", func(args []any) (any, error) { return idBelow(args[0].(string), args[1].(string), texts(args[2:])) }},
 		"subscription": constant(document.Object{
-			"id": "/subscriptions/" + s.Subscription, "subscriptionId": s.Subscription, "tenantId": Tenant}),
+			"id": "/subscriptions/" + s.Subscription, "subscriptionId": s.Subscription, "tenantId": arm.Tenant}),
 		"deployment": constant(document.Object{"name": s.Deployment}),
 		"subscriptionresourceid": {"sss*", func(args []any) (any, error) {
 			parts := texts(args)

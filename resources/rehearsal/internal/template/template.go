@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"azrig/resources/rehearsal/internal/arm"
 	"azrig/resources/rehearsal/internal/document"
 )
 
@@ -125,10 +126,7 @@ func (t *Template) checkCycles() error {
 	var visit func(path []int, i int) error
 	visit = func(path []int, i int) error {
 		if at := slices.Index(path, i); at >= 0 {
-			var names []string
-			for _, member := range append(path[at:], i) {
-				names = append(names, t.Resources[member].Name)
-			}
+			names := arm.Map(append(path[at:], i), func(member int) string { return t.Resources[member].Name })
 			return fmt.Errorf("circular dependency detected: %s", strings.Join(names, " -> "))
 		}
 		for _, next := range t.Resources[i].DependsOn {

@@ -59,7 +59,7 @@ func (w *Worker) Revive(c *provider.Change, t *state.Task, m *state.Machine) err
 // evict takes back running Spot machines of the workstation's group. Each fault
 // strikes at the first call that finds any, and spares their replacements.
 func (w *Worker) evict(ctx context.Context) error {
-	due := slices.DeleteFunc(w.Faults.Unused(), func(f fault.Fault) bool { return f.Kind != fault.Evict })
+	due := arm.Filter(w.Faults.Unused(), func(f fault.Fault) bool { return f.Kind == fault.Evict })
 	if len(due) == 0 {
 		return nil
 	}
@@ -86,7 +86,7 @@ func (w *Worker) EvictAtFirst(ctx context.Context) (err error) {
 }
 
 func evictOne(c *provider.Change, m *state.Machine) *state.Task {
-	owner := c.Resources[arm.Key(m.Owner)]
+	owner := c.Find(m.Owner)
 	t := &state.Task{}
 	switch {
 	case !m.DeleteOnEviction:

@@ -126,7 +126,7 @@ func behind(s *provider.View, public *state.Resource, port int) *state.Machine {
 	guards := append(nic.Body.Texts("properties.networkSecurityGroup.id"), subnet.Texts("properties.networkSecurityGroup.id")...)
 	vm := s.User(nic.ID, arm.TypeVM)
 	if vm == nil || network.DivertsReplies(s.State, subnet) || len(guards) == 0 || slices.ContainsFunc(guards, func(id string) bool {
-		group := s.Resources[arm.Key(id)]
+		group := s.Find(id)
 		return group == nil || !network.Admits(group, place.Address, port)
 	}) {
 		return nil

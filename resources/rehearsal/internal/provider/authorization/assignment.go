@@ -12,7 +12,6 @@ import (
 	"azrig/resources/rehearsal/internal/document"
 	"azrig/resources/rehearsal/internal/provider"
 	"azrig/resources/rehearsal/internal/state"
-	"azrig/resources/rehearsal/internal/template"
 )
 
 const assignmentsSuffix = "/providers/" + arm.TypeAssignment
@@ -21,7 +20,7 @@ const assignmentsSuffix = "/providers/" + arm.TypeAssignment
 func putUserIdentity(w *provider.Write) error {
 	w.Keep("properties.principalId", arm.NewGUID())
 	w.Keep("properties.clientId", arm.NewGUID())
-	w.Body.Set("properties.tenantId", template.Tenant)
+	w.Body.Set("properties.tenantId", arm.Tenant)
 	return nil
 }
 
@@ -76,7 +75,7 @@ func checkPrincipal(w *provider.Write, principal string) error {
 		case r.Is(arm.TypeAssignment) && r.Key() != w.Key() && sameGrant(r, w.Resource):
 			return arm.Conflict("RoleAssignmentExists", "The role assignment already exists.")
 		case r.Body.Is("identity.principalId", principal) && !w.Body.Is("properties.principalType", "ServicePrincipal"):
-			return arm.BadRequest("PrincipalNotFound", "Principal %s does not exist in the directory %s.", principal, template.Tenant)
+			return arm.BadRequest("PrincipalNotFound", "Principal %s does not exist in the directory %s.", principal, arm.Tenant)
 		}
 	}
 	return nil

@@ -40,11 +40,11 @@ func Contributor(s *provider.View) Caller {
 func CallerOf(s *provider.View, m *state.Machine, clientID string) (Caller, error) {
 	c := Caller{view: s, name: m.Name}
 	var identities document.Object
-	if owner := s.Resources[arm.Key(m.Owner)]; owner != nil {
+	if owner := s.Find(m.Owner); owner != nil {
 		identities = owner.Body.Object("identity")
 	}
 	for _, id := range identities.Object("userAssignedIdentities").Keys() {
-		if user := s.Resources[arm.Key(id)]; user != nil && arm.OneOf(clientID, "", user.Body.Text("properties.clientId")) {
+		if user := s.Find(id); user != nil && arm.OneOf(clientID, "", user.Body.Text("properties.clientId")) {
 			c.principals = append(c.principals, user.Body.Text("properties.principalId"))
 		}
 	}

@@ -67,7 +67,7 @@ func ListPermissions(backend provider.Backend, scope string, who Caller) (arm.Re
 		return arm.Reply{}, err
 	}
 	_, err = s.Container(scope)
-	rights := slices.DeleteFunc([]right{mayRead, mayWrite, mayAssign, mayAttach}, func(needed right) bool { return !who.may(needed, scope) })
+	rights := arm.Filter([]right{mayRead, mayWrite, mayAssign, mayAttach}, func(needed right) bool { return who.may(needed, scope) })
 	return arm.OK(document.Object{"value": permissions(rights)}), err
 }
 
@@ -81,7 +81,7 @@ func getRoleDefinition(_ provider.Backend, q *arm.Request) (arm.Reply, error) {
 func permissions(rights []right) []document.Object {
 	const blobs = arm.TypeContainer + "/"
 	words := func(of map[right]string) []string {
-		return slices.DeleteFunc(append([]string{}, arm.Map(rights, func(r right) string { return of[r] })...), func(word string) bool { return word == "" })
+		return arm.Filter(arm.Map(rights, func(r right) string { return of[r] }), func(word string) bool { return word != "" })
 	}
 	actions := words(map[right]string{mayRead: "*/read", mayAttach: arm.TypeUserIdentity + "/*/assign/action"})
 	notActions := []string{}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/ed25519"
+	"crypto/sha256"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -32,6 +34,12 @@ const (
 	// agentPatience bounds one visit to a node.
 	agentPatience = time.Minute
 )
+
+// agentKey is the same for the life of a pool.
+func agentKey(r *state.Resource) (ssh.Signer, error) {
+	seed := sha256.Sum256([]byte(r.Seed))
+	return ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(seed[:]))
+}
 
 // unit is the start task or a task, as a node reports it.
 type unit struct {

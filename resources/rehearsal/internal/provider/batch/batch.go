@@ -4,10 +4,7 @@ package batch
 
 import (
 	"cmp"
-	"crypto/ed25519"
-	"crypto/sha256"
 	"encoding/json"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -84,17 +81,11 @@ func putAccount(w *provider.Write) error {
 	return w.ClaimName("AccountAlreadyExists")
 }
 
-// agentKey is the same for the life of a pool.
-func agentKey(r *state.Resource) (ssh.Signer, error) {
-	seed := sha256.Sum256([]byte(r.Seed))
-	return ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(seed[:]))
-}
-
 func putPool(w *provider.Write) error {
 	if w.Body.Has("location") {
 		return arm.BadRequest("InvalidRequestBody", "A pool has no location of its own.")
 	}
-	account := w.Cloud.Resources[arm.Key(arm.ParentID(w.ID))]
+	account := w.Parent()
 	w.Body.Set("location", account.Location()) // for what it refers to
 	defer w.Body.Delete("location")
 	p, err := readProfile(w)
@@ -160,7 +151,7 @@ func readProfile(w *provider.Write) (p state.Profile, err error) {
 		return p, err
 	}
 	p.Keys = []string{strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key.PublicKey())))}
-	return p, cmp.Or(pools.CheckSize(p.Size, "InvalidPropertyValue"), compute.Fit(&p, size),
+	return p, cmp.Or(pools.CheckSize(p.Size), compute.Fit(&p, size),
 		w.Fixed("properties.", "vmSize", "deploymentConfiguration", "interNodeCommunication", "networkConfiguration", "mountConfiguration"))
 }
 
@@ -253,7 +244,7 @@ func disableAutoScale(_ *provider.Change, r *state.Resource, _ *state.Task) erro
 // showPool leaves out keys and passwords, but not the start task's variables.
 func showPool(s *provider.View, r *state.Resource, body document.Object) {
 	nodes := s.MachinesOf(r)
-	spot := len(slices.DeleteFunc(slices.Clone(nodes), func(m *state.Machine) bool { return !m.Spot }))
+	spot := len(arm.Filter(nodes, func(m *state.Machine) bool { return m.Spot }))
 	body.Object("properties").Merge(document.Object{
 		"allocationState": pools.AllocationState(nodes), "currentDedicatedNodes": len(nodes) - spot, "currentLowPriorityNodes": spot,
 		"resizeOperationStatus": document.Object{"targetDedicatedNodes": r.Pool.Dedicated, "targetLowPriorityNodes": r.Pool.Spot, "errors": r.Pool.Errors},

@@ -9,11 +9,18 @@ import (
 	"net/url"
 	"strings"
 
+	"azrig/internal/pattern"
 	"azrig/resources/rehearsal/internal/arm"
 	"azrig/resources/rehearsal/internal/document"
 	"azrig/resources/rehearsal/internal/provider"
 	"azrig/resources/rehearsal/internal/provider/authorization"
 	"azrig/resources/rehearsal/internal/state"
+)
+
+var (
+	// Host matches the host name of an account's endpoint, and gives the account's name.
+	Host      = pattern.New(`^([a-z0-9]+)\.[a-z0-9]+\.batch\.azure\.com$`)
+	errNoPool = arm.NotFound("PoolNotFound", "The specified pool does not exist.")
 )
 
 // Dialer reaches a node that is running.
@@ -58,7 +65,7 @@ func (e *Endpoint) route(r *http.Request, who authorization.Caller, name string)
 	b.account = s.Global(arm.TypeBatchAccount, name)
 	switch {
 	case b.account == nil:
-		return arm.Reply{}, &net.DNSError{Err: "no such host", Name: r.URL.Hostname(), IsNotFound: true}
+		return arm.Reply{}, arm.NoSuchHost(r)
 	case r.Header.Get("Authorization") != "Bearer "+arm.Token:
 		return arm.Reply{}, arm.Refusal(http.StatusUnauthorized, "AuthenticationFailed", "Server failed to authenticate the request.")
 	case b.APIVersion() == "":
@@ -86,7 +93,7 @@ func (e *Endpoint) route(r *http.Request, who authorization.Caller, name string)
 }
 
 func (b *request) pool(name string) (*state.Resource, error) {
-	if pool := b.state.Resources[arm.Key(b.account.ID+"/pools/"+name)]; pool != nil {
+	if pool := b.state.Find(b.account.ID + "/pools/" + name); pool != nil {
 		return pool, nil
 	}
 	return nil, errNoPool

@@ -8,18 +8,11 @@ import (
 	"slices"
 	"time"
 
-	"azrig/internal/pattern"
 	"azrig/resources/rehearsal/internal/arm"
 	"azrig/resources/rehearsal/internal/document"
 	"azrig/resources/rehearsal/internal/provider"
 	"azrig/resources/rehearsal/internal/provider/pools"
 	"azrig/resources/rehearsal/internal/state"
-)
-
-var (
-	// Host matches the host name of an account's endpoint, and gives the account's name.
-	Host      = pattern.New(`^([a-z0-9]+)\.[a-z0-9]+\.batch\.azure\.com$`)
-	errNoPool = arm.NotFound("PoolNotFound", "The specified pool does not exist.")
 )
 
 // editJob changes a job's pool, and has its nodes follow.
@@ -98,8 +91,8 @@ func (e *Endpoint) addTask(b *request) (arm.Reply, error) {
 // wait. It reports whether there are any to launch.
 func (e *Endpoint) schedule(ctx context.Context, id string, nodes []*node) (launch bool, err error) {
 	open := func(s *state.State) []*state.BatchTask {
-		if pool := s.Resources[arm.Key(id)]; pool != nil {
-			return slices.DeleteFunc(tasksOf(pool), func(t *state.BatchTask) bool { return hasEnded(t) })
+		if pool := s.Find(id); pool != nil {
+			return slices.DeleteFunc(tasksOf(pool), hasEnded)
 		}
 		return nil
 	}
@@ -144,7 +137,7 @@ func follow(t *state.BatchTask, s *state.State, nodes []*node) {
 
 // place prefers the node that the task asks for, and takes any other that is idle.
 func place(t *state.BatchTask, nodes []*node) bool {
-	idle := slices.DeleteFunc(slices.Clone(nodes), func(n *node) bool { return n.state() != "idle" })
+	idle := arm.Filter(nodes, func(n *node) bool { return n.state() == "idle" })
 	if len(idle) == 0 {
 		return false
 	}

@@ -68,7 +68,7 @@ func (e *Endpoint) visitAll(ctx context.Context, id string) ([]*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	pool := s.Resources[arm.Key(id)]
+	pool := s.Find(id)
 	if pool == nil {
 		return nil, errNoPool
 	}

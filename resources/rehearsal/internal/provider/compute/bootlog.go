@@ -9,16 +9,15 @@ import (
 	"azrig/resources/rehearsal/internal/arm"
 	"azrig/resources/rehearsal/internal/document"
 	"azrig/resources/rehearsal/internal/provider"
-	"azrig/resources/rehearsal/internal/template"
 )
 
 const (
-	// BootLogOrigin has a name that no storage account can have.
-	BootLogOrigin = "https://azrig-rehearsal.blob.core.windows.net"
+	// BootLogHost has a name that no storage account can have.
+	BootLogHost   = "azrig-rehearsal.blob.core.windows.net"
 	bootLogSuffix = ".serialconsole.log"
 )
 
-func bootLogSignature(id string) string { return template.GUID("boot log", id) }
+func bootLogSignature(id string) string { return arm.GUID("boot log", id) }
 
 func getBootDiagnostics(s *provider.View, q *arm.Request) (arm.Reply, error) {
 	_, m, err := machineAt(s.State, q.Subject())
@@ -29,7 +28,7 @@ func getBootDiagnostics(s *provider.View, q *arm.Request) (arm.Reply, error) {
 		return arm.Reply{}, arm.NotAllowed("Boot diagnostics is not enabled for VM '%s'.", m.ResourceName())
 	}
 	return arm.OK(document.Object{
-		"serialConsoleLogBlobUri": BootLogOrigin + "/bootdiagnostics/" + m.ID + bootLogSuffix + "?sr=b&sp=r&sig=" + bootLogSignature(m.ID),
+		"serialConsoleLogBlobUri": "https://" + BootLogHost + "/bootdiagnostics/" + m.ID + bootLogSuffix + "?sr=b&sp=r&sig=" + bootLogSignature(m.ID),
 	}), nil
 }
 

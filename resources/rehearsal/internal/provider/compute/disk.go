@@ -2,7 +2,9 @@ package compute
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"azrig/resources"
@@ -20,6 +22,7 @@ const (
 	maxDiskGB       = 32767
 	maxUltraDiskGB  = 65536
 	maxLUN          = 63
+	defaultDiskGB   = 30
 
 	diskSKU  = "managedDisk.storageAccountType"
 	ultraSSD = "UltraSSD_LRS"
@@ -99,7 +102,7 @@ func checkDataDisk(disk document.Object) error {
 	case !disk.Has("lun") || disk.Int("lun") < 0 || disk.Int("lun") > maxLUN:
 		return arm.InvalidParameter("dataDisk.lun", "A data disk needs a LUN between 0 and %d.", maxLUN)
 	case !arm.OneOf(disk.Text("createOption"), "Empty", "FromImage", "Attach"):
-		return arm.InvalidParameter("dataDisk.createOption", "The value of parameter dataDisk.createOption is invalid.")
+		return arm.InvalidValue("dataDisk.createOption")
 	case (disk.Has("diskSizeGB") || disk.Is("createOption", "Empty")) && (gb < 1 || gb > most):
 		return arm.InvalidParameter("dataDisk.diskSizeGB", "The size of the data disk must be between 1 and %d GB.", most)
 	case !arm.OneOf(disk.Text("caching"), "", "None") && (gb > maxCachedDiskGB || uncacheable(disk.Text(diskSKU))):
@@ -116,7 +119,7 @@ func checkEphemeral(model document.Object) error {
 	switch os := model.Object("storageProfile.osDisk"); {
 	case !isEphemeral(model):
 	case !os.Is("diffDiskSettings.option", "Local") || !arm.OneOf(os.Text("diffDiskSettings.placement"), "", "CacheDisk", "ResourceDisk", "NvmeDisk"):
-		return arm.InvalidParameter("osDisk.diffDiskSettings", "The value of parameter osDisk.diffDiskSettings is invalid.")
+		return arm.InvalidValue("osDisk.diffDiskSettings")
 	case !os.Is("caching", "ReadOnly"):
 		return arm.BadRequest("NotSupported", "Ephemeral OS disk is supported only with ReadOnly caching.")
 	case isSpot(model) && !model.Is("evictionPolicy", "Delete"):
@@ -131,4 +134,80 @@ func readDataDisks(model document.Object) (disks []state.DataDisk) {
 	}
 	slices.SortFunc(disks, func(a, b state.DataDisk) int { return cmp.Compare(a.LUN, b.LUN) })
 	return disks
+}
+
+func disksOf(vm document.Object) []document.Object {
+	storage := vm.Object("properties.storageProfile")
+	return append([]document.Object{storage.Object("osDisk")}, storage.Objects("dataDisks")...)
+}
+
+// planDisks completes a VM's disks, and returns the resources that they need.
+func planDisks(w *provider.Write, m *state.Machine) ([]*state.Resource, error) {
+	w.Body.Default("properties.storageProfile.osDisk.createOption", "FromImage")
+	var fresh []*state.Resource
+	for i, disk := range disksOf(w.Body) {
+		if disk.Has("diffDiskSettings") {
+			continue // an ephemeral disk is no resource
+		}
+		role := "OsDisk_1"
+		if i > 0 {
+			role = "lun_" + strconv.Itoa(disk.Int("lun"))
+		}
+		disk.Default("name", diskName(w.Name(), role, m))
+		disk.Default("deleteOption", "Detach")
+		disk.Default("diskSizeGB", defaultDiskGB)
+		r, err := planDisk(w, disk)
+		if err != nil {
+			return nil, err
+		}
+		if r == nil {
+			continue
+		}
+		if i == 0 {
+			r.Body.Object("properties").Merge(document.Object{"osType": images.OSType(m.Image), "hyperVGeneration": m.Image.Generation})
+		}
+		fresh = append(fresh, r)
+	}
+	return fresh, nil
+}
+
+func planDisk(w *provider.Write, disk document.Object) (*state.Resource, error) {
+	if disk.Is("createOption", "Attach") {
+		attached, err := w.Use(disk.Text("managedDisk.id"), arm.TypeDisk)
+		if err == nil {
+			disk.Set("diskSizeGB", attached.Body.Int("properties.diskSizeGB"))
+			disk.Set(diskSKU, attached.Body.Text("sku.name"))
+		}
+		return nil, err
+	}
+	// Azure spells the group of a disk that it makes in capitals.
+	id := arm.SubscriptionID(w.ID) + "/resourceGroups/" + strings.ToUpper(arm.LastSegment(arm.GroupID(w.ID))) + "/providers/" + arm.TypeDisk + "/" + disk.Text("name")
+	disk.Set("managedDisk.id", id)
+	w.Uses = append(w.Uses, arm.Key(id))
+	switch {
+	case !arm.PlainName.MatchString(disk.Text("name")):
+		return nil, arm.InvalidValue("disk.name")
+	case w.Old != nil && slices.Contains(w.Old.Uses, arm.Key(id)):
+		return nil, nil
+	case w.Cloud.Find(id) != nil:
+		return nil, arm.Conflict("ConflictingUserInput", "Disk %s already exists in resource group %s. Only CreateOption.Attach is supported.", disk.Text("name"), arm.LastSegment(arm.GroupID(id)))
+	}
+	r := state.NewResource(id, arm.TypeDisk, w.Location(), document.Object{
+		"diskSizeGB": disk.Int("diskSizeGB"), "creationData": document.Object{"createOption": disk.Text("createOption")},
+	})
+	r.Body.Set("sku.name", cmp.Or(disk.Text(diskSKU), "Standard_LRS"))
+	return r, nil
+}
+
+// diskName is the name that Azure gives a disk that was given none.
+func diskName(owner, role string, m *state.Machine) string {
+	return fmt.Sprintf("%.36s_%s_%s", owner, role, strings.ReplaceAll(m.ID, "-", ""))
+}
+
+func showDisk(s *provider.View, r *state.Resource, body document.Object) {
+	body.Set("properties.diskState", "Unattached")
+	if vm := s.User(r.ID, arm.TypeVM); vm != nil {
+		body.Set("properties.diskState", "Attached")
+		body.Set("managedBy", vm.ID)
+	}
 }

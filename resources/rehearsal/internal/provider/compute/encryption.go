@@ -19,7 +19,7 @@ const (
 
 func putEncryptionSet(w *provider.Write) error {
 	if !w.Body.Has("properties.activeKey.keyUrl") {
-		return arm.InvalidParameter("activeKey", "Required parameter 'activeKey' is missing (null).")
+		return arm.Missing("activeKey")
 	}
 	w.Body.Default("properties.encryptionType", "EncryptionAtRestWithCustomerKey")
 	return nil

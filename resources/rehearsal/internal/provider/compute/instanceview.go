@@ -51,6 +51,14 @@ func agentView(m *state.Machine) document.Object {
 	return document.Object{"vmAgentVersion": "Unknown", "statuses": []document.Object{status}}
 }
 
+func getInstanceView(s *provider.View, q *arm.Request) (arm.Reply, error) {
+	_, m, err := machineAt(s.State, q.Subject())
+	if err != nil {
+		return arm.Reply{}, err
+	}
+	return arm.OK(instanceView(m)), nil
+}
+
 // getScaleSetView counts a scale set's instances by provisioning state.
 func getScaleSetView(s *provider.View, q *arm.Request) (arm.Reply, error) {
 	set, machines, err := machinesAt(s.State, q.Subject(), nil)

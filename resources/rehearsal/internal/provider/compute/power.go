@@ -47,32 +47,24 @@ func machineAt(s *state.State, id string) (*state.Resource, *state.Machine, erro
 	return r, machines[0], nil
 }
 
-func getInstanceView(s *provider.View, q *arm.Request) (arm.Reply, error) {
-	_, m, err := machineAt(s.State, q.Subject())
-	if err != nil {
-		return arm.Reply{}, err
-	}
-	return arm.OK(instanceView(m)), nil
-}
-
 // switchPower serves start, restart, powerOff and deallocate.
 func switchPower(backend provider.Backend, q *arm.Request) (arm.Reply, error) {
-	return provider.Act(backend, q, func(c *provider.Change) (*state.Resource, *state.Task, error) {
+	return provider.Act(backend, q, func(c *provider.Change) (*state.Task, error) {
 		r, machines, err := machinesAt(c.State, q.Subject(), q.Body.Texts("instanceIds"))
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		if r.Status() == arm.Deleting {
-			return nil, nil, arm.NotAllowed("Operation '%s' is not allowed on '%s' since it is marked for deletion.", arm.LastSegment(q.Path), r.Name())
+			return nil, arm.NotAllowed("Operation '%s' is not allowed on '%s' since it is marked for deletion.", arm.LastSegment(q.Path), r.Name())
 		}
 		t := &state.Task{Resource: r.Key()}
 		for _, m := range machines {
 			if err := switchOne(c, t, m, arm.LastSegment(q.Path)); err != nil {
-				return nil, nil, err
+				return nil, err
 			}
 		}
 		r.SetStatus(arm.Updating)
-		return r, t, nil
+		return t, nil
 	})
 }
 

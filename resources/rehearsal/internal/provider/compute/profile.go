@@ -19,25 +19,6 @@ import (
 	"azrig/resources/rehearsal/internal/state"
 )
 
-// portScript matches the script with which a template gives sshd a second port.
-var portScript = pattern.New(`(?m)^port=(\d{1,5})\nconfig=/etc/ssh/sshd_config$`)
-
-// readCustomData takes from a definition's custom data the one effect that
-// nodes have of it. A definition without any keeps the last.
-func readCustomData(w *provider.Write, model document.Object) {
-	data, _ := base64.StdEncoding.DecodeString(model.Text("osProfile.customData")) // newProfile refuses what is not Base64
-	if len(data) == 0 {
-		return
-	}
-	w.SSHPort = 0
-	if match := portScript.FindStringSubmatch(string(data)); match != nil {
-		w.SSHPort, _ = strconv.Atoi(match[1]) // it is digits
-	}
-	if w.SSHPort == 0 || !strings.HasPrefix(string(data), "#!") {
-		w.Cloud.Notice("the local cloud does not run custom data")
-	}
-}
-
 const (
 	// standardSecuritySince is the first api-version that takes the security
 	// type Standard, and that makes Trusted Launch the default.
@@ -64,7 +45,7 @@ func newProfile(w *provider.Write, model document.Object, sizeName string, boots
 	}
 	size, _ := resources.LookupSize(sizeName) // an unknown size fits everything
 	if sizeName == "" {
-		return p, arm.InvalidParameter("vmSize", "Required parameter 'vmSize' is missing (null).")
+		return p, arm.Missing("vmSize")
 	}
 	if !p.Spot && (model.Has("evictionPolicy") || model.Has("billingProfile")) {
 		return p, arm.InvalidParameter("evictionPolicy", "An eviction policy or a billing profile can be set only on Azure Spot Virtual Machines.")
@@ -73,6 +54,25 @@ func newProfile(w *provider.Write, model document.Object, sizeName string, boots
 		readSystem(&p, model.Object("osProfile"), w.Old == nil), readLogin(&p, model.Object("osProfile")), Fit(&p, size), readSecurity(&p, w, model),
 		checkPlan(boots, w.Body.Object("plan")), checkStorage(w, model, size), checkImageDisks(w, model, boots), checkMaxPrice(w, model),
 		checkPrepared(w, model))
+}
+
+// portScript matches the script with which a template gives sshd a second port.
+var portScript = pattern.New(`(?m)^port=(\d{1,5})\nconfig=/etc/ssh/sshd_config$`)
+
+// readCustomData takes from a definition's custom data the one effect that
+// nodes have of it. A definition without any keeps the last.
+func readCustomData(w *provider.Write, model document.Object) {
+	data, _ := base64.StdEncoding.DecodeString(model.Text("osProfile.customData")) // newProfile refuses what is not Base64
+	if len(data) == 0 {
+		return
+	}
+	w.SSHPort = 0
+	if match := portScript.FindStringSubmatch(string(data)); match != nil {
+		w.SSHPort, _ = strconv.Atoi(match[1]) // it is digits
+	}
+	if w.SSHPort == 0 || !strings.HasPrefix(string(data), "#!") {
+		w.Cloud.Notice("the local cloud does not run custom data")
+	}
 }
 
 func isSpot(model document.Object) bool { return arm.OneOf(model.Text("priority"), "Spot", "Low") }
@@ -91,13 +91,12 @@ func readSystem(p *state.Profile, os document.Object, isNew bool) error {
 	case os.Has("adminPassword"):
 		return checkPassword(os.Text("adminPassword"), p.Image.Windows)
 	case isNew && !os.Bool("linuxConfiguration.disablePasswordAuthentication"):
-		return arm.InvalidParameter("adminPassword", "Required parameter 'adminPassword' is missing (null).")
+		return arm.Missing("adminPassword")
 	}
 	return nil
 }
 
 func readLogin(p *state.Profile, os document.Object) error {
-	const keyData = "linuxConfiguration.ssh.publicKeys.keyData"
 	if reservedUsers.MatchString(p.AdminUser) || !linuxUser.MatchString(p.AdminUser) {
 		return arm.InvalidParameter("adminUsername", "The Admin Username specified is not allowed.")
 	}
@@ -106,7 +105,7 @@ func readLogin(p *state.Profile, os document.Object) error {
 	}
 	for _, key := range os.Objects("linuxConfiguration.ssh.publicKeys") {
 		if !AcceptableKey(key.Text("keyData")) {
-			return arm.InvalidParameter(keyData, "The value of parameter %s is invalid.", keyData)
+			return arm.InvalidValue("linuxConfiguration.ssh.publicKeys.keyData")
 		}
 		if path := "/home/" + p.AdminUser + "/.ssh/authorized_keys"; key.Text("path") != path {
 			return arm.InvalidParameter("linuxConfiguration.ssh.publicKeys.path", "Destination path for SSH public keys is currently limited to its default value %s.", path)

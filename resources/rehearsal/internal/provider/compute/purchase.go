@@ -15,7 +15,7 @@ import (
 
 // checkQuota refuses new or resized machines that pass a limit.
 func checkQuota(w *provider.Write, machines ...*state.Machine) error {
-	r := quota.Region{Subscription: arm.SubscriptionID(w.ID), Location: w.Location()}
+	r := quota.RegionOf(w.Resource)
 	others := slices.DeleteFunc(quota.MachinesIn(w.Cloud.State, r), func(m *state.Machine) bool { return w.Is(arm.TypeVM) && m.Owner == w.ID })
 	if why := quota.Shortfall(w.Cloud.View, r, others, machines, fault.Quota, fault.LateQuota); why != "" {
 		return arm.NotAllowed("%s", why)
@@ -48,14 +48,14 @@ func Forecast(s *state.State, r *state.Resource) []*state.Machine {
 	count := min(r.Body.Int("sku.capacity"), maxInstances)
 	first := 0
 	if old != nil {
-		count = count - len(s.MachinesOf(old))
+		count -= len(s.MachinesOf(old))
 		first = old.NextInstance
 	}
 	var machines []*state.Machine
 	model := r.Body.Object(modelPath)
 	for i := range count {
 		machines = append(machines, &state.Machine{
-			Owner: r.ID, Instance: strconv.Itoa(first + i), Name: InstanceName(model.Text("osProfile.computerNamePrefix"), first+i),
+			Owner: r.ID, Instance: strconv.Itoa(first + i), Name: instanceName(model.Text("osProfile.computerNamePrefix"), first+i),
 			Profile: state.Profile{Size: r.Body.Text("sku.name"), Spot: isSpot(model), Zones: zones},
 		})
 	}

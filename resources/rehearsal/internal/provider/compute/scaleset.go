@@ -73,9 +73,9 @@ func settleScaleSet(w *provider.Write) error {
 	case w.Body.Is("properties.orchestrationMode", "Flexible"):
 		return arm.NotRehearsed("scale sets in Flexible orchestration mode")
 	case w.Body.Object(modelPath) == nil:
-		return arm.InvalidParameter("virtualMachineProfile", "Required parameter 'virtualMachineProfile' is missing (null).")
+		return arm.Missing("virtualMachineProfile")
 	case !w.Body.Has("properties.upgradePolicy.mode"):
-		return arm.InvalidParameter("upgradePolicy", "Required parameter 'upgradePolicy' is missing (null).")
+		return arm.Missing("upgradePolicy")
 	}
 	w.Body.Default("sku.capacity", w.Was().Int("sku.capacity"))
 	w.Body.Default("sku.tier", "Standard")
@@ -117,9 +117,9 @@ func scaleSetProfile(w *provider.Write, model document.Object) (state.Profile, e
 	p, err := newProfile(w, model, w.Body.Text("sku.name"), boots)
 	prefix := model.Text("osProfile.computerNamePrefix")
 	if prefix == "" {
-		return p, arm.InvalidParameter("computerNamePrefix", "Required parameter 'computerNamePrefix' is missing (null).")
+		return p, arm.Missing("computerNamePrefix")
 	}
-	return p, cmp.Or(err, checkComputerName(InstanceName(prefix, 0), p.Image.Windows))
+	return p, cmp.Or(err, checkComputerName(instanceName(prefix, 0), p.Image.Windows))
 }
 
 func joinScaleSet(w *provider.Write, p state.Profile) (*network.Allocator, error) {
@@ -136,36 +136,38 @@ func joinScaleSet(w *provider.Write, p state.Profile) (*network.Allocator, error
 		w.UseOptional(nics[0], "properties.networkSecurityGroup", arm.TypeSecurityGroup))
 }
 
-// InstanceName returns the computer name of a scale set's instance.
-func InstanceName(prefix string, number int) string {
+// instanceName returns the computer name of a scale set's instance.
+func instanceName(prefix string, number int) string {
 	return fmt.Sprintf("%s%06s", prefix, strings.ToUpper(strconv.FormatInt(int64(number), 36)))
 }
 
 // newInstances makes count machines. Overprovisioning makes spares too, which
 // need addresses and use up ids, but are never booted here.
 func newInstances(w *provider.Write, p state.Profile, subnet *network.Allocator, count int) ([]*state.Machine, error) {
+	prefix := w.Body.Text(modelPath + ".osProfile.computerNamePrefix")
 	var fresh []*state.Machine
 	for i := range count {
-		made := 1
-		if w.Body.Bool("properties.overprovision") && i%overprovisionEvery == 0 {
-			made = 2
+		m, err := NewInstance(w, p, subnet, prefix)
+		if err == nil && w.Body.Bool("properties.overprovision") && i%overprovisionEvery == 0 {
+			_, err = NewInstance(w, p, subnet, prefix)
 		}
-		m := &state.Machine{ID: arm.NewGUID(), Owner: w.ID, Profile: p}
-		for k := range made {
-			place, err := subnet.Next()
-			if err != nil {
-				return nil, err
-			}
-			if k == 0 {
-				m.Attachment = place
-				m.Instance = strconv.Itoa(w.NextInstance)
-				m.Name = InstanceName(w.Body.Text(modelPath+".osProfile.computerNamePrefix"), w.NextInstance)
-			}
-			w.NextInstance++
+		if err != nil {
+			return nil, err
 		}
 		fresh = append(fresh, m)
 	}
 	return fresh, nil
+}
+
+// NewInstance returns a machine with the next id of a scale set or a pool, and the next address of its subnet.
+func NewInstance(w *provider.Write, p state.Profile, subnet *network.Allocator, prefix string) (*state.Machine, error) {
+	place, err := subnet.Next()
+	if err != nil {
+		return nil, err
+	}
+	number := w.NextInstance
+	w.NextInstance++
+	return &state.Machine{ID: arm.NewGUID(), Owner: w.ID, Instance: strconv.Itoa(number), Name: instanceName(prefix, number), Attachment: place, Profile: p}, nil
 }
 
 // deleteInstances serves the deletion of one instance, or of a list of them.
@@ -175,16 +177,16 @@ func deleteInstances(backend provider.Backend, q *arm.Request) (arm.Reply, error
 	if strings.EqualFold(arm.LastSegment(id), "delete") {
 		id = q.Subject()
 		if len(instances) == 0 {
-			return arm.Reply{}, arm.InvalidParameter("instanceIds", "Required parameter 'instanceIds' is missing (null).")
+			return arm.Reply{}, arm.Missing("instanceIds")
 		}
 	}
-	return provider.Act(backend, q, func(c *provider.Change) (*state.Resource, *state.Task, error) {
+	return provider.Act(backend, q, func(c *provider.Change) (*state.Task, error) {
 		set, machines, err := machinesAt(c.State, id, instances)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		if set.Status() == arm.Deleting {
-			return nil, nil, provider.CheckIdle(set)
+			return nil, provider.CheckIdle(set)
 		}
 		t := &state.Task{Resource: set.Key()}
 		for _, m := range machines {
@@ -194,6 +196,6 @@ func deleteInstances(backend provider.Backend, q *arm.Request) (arm.Reply, error
 			t.Direct(m, state.PowerDeleted, arm.Deleting)
 		}
 		set.SetStatus(arm.Updating)
-		return set, t, nil
+		return t, nil
 	})
 }

@@ -2,9 +2,6 @@ package compute
 
 import (
 	"cmp"
-	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 
 	"azrig/resources/rehearsal/internal/arm"
@@ -12,10 +9,7 @@ import (
 	"azrig/resources/rehearsal/internal/provider"
 	"azrig/resources/rehearsal/internal/provider/images"
 	"azrig/resources/rehearsal/internal/state"
-	"azrig/resources/rehearsal/internal/template"
 )
-
-const defaultDiskGB = 30
 
 func putVM(w *provider.Write) error {
 	old := w.Cloud.Machines[w.Machine]
@@ -54,7 +48,7 @@ func designVM(w *provider.Write, old *state.Machine) (*state.Machine, error) {
 		*m = *old
 		err = checkVMUpdate(w, old)
 	} else {
-		w.CustomData = template.GUID(model.Text("osProfile.customData"))
+		w.CustomData = arm.GUID(model.Text("osProfile.customData"))
 		m.Image, err = images.Find(w, model.Object("storageProfile.imageReference"))
 	}
 	if err != nil {
@@ -91,9 +85,9 @@ func checkVMUpdate(w *provider.Write, m *state.Machine) error {
 		return arm.NotAllowed("Operation 'Update VM' is not allowed on VM '%s' since the VM is marked for deletion.", w.Name())
 	}
 	if model == nil {
-		return arm.InvalidParameter("properties", "Required parameter 'properties' is missing (null).")
+		return arm.Missing("properties")
 	}
-	if data := model.Text("osProfile.customData"); data != "" && template.GUID(data) != w.CustomData {
+	if data := model.Text("osProfile.customData"); data != "" && arm.GUID(data) != w.CustomData {
 		return arm.ChangeNotAllowed("osProfile.customData")
 	}
 	for _, path := range []string{"securityProfile.securityType", "storageProfile.osDisk.name", "storageProfile.imageReference.exactVersion"} {
@@ -126,83 +120,12 @@ func attachNICs(w *provider.Write, m *state.Machine) error {
 			return err
 		}
 	}
-	place := w.Cloud.Resources[arm.Key(arm.Primary(references).Text("id"))].Interfaces[0]
+	place := w.Cloud.Find(arm.Primary(references).Text("id")).Interfaces[0]
 	if w.Old != nil && place != m.Attachment {
 		return arm.NotRehearsed("changing the private address of a VM")
 	}
 	m.Attachment = place
 	return nil
-}
-
-func disksOf(vm document.Object) []document.Object {
-	storage := vm.Object("properties.storageProfile")
-	return append([]document.Object{storage.Object("osDisk")}, storage.Objects("dataDisks")...)
-}
-
-// planDisks completes a VM's disks, and returns the resources that they need.
-func planDisks(w *provider.Write, m *state.Machine) ([]*state.Resource, error) {
-	w.Body.Default("properties.storageProfile.osDisk.createOption", "FromImage")
-	var fresh []*state.Resource
-	for i, disk := range disksOf(w.Body) {
-		if disk.Has("diffDiskSettings") {
-			continue // an ephemeral disk is no resource
-		}
-		role := "OsDisk_1"
-		if i > 0 {
-			role = "lun_" + strconv.Itoa(disk.Int("lun"))
-		}
-		disk.Default("name", diskName(w.Name(), role, m))
-		disk.Default("deleteOption", "Detach")
-		disk.Default("diskSizeGB", defaultDiskGB)
-		r, err := planDisk(w, disk)
-		if err != nil {
-			return nil, err
-		}
-		if r != nil {
-			if i == 0 {
-				r.Body.Merge(document.Object{"properties": document.Object{"osType": images.OSType(m.Image), "hyperVGeneration": m.Image.Generation}})
-			}
-			fresh = append(fresh, r)
-		}
-	}
-	return fresh, nil
-}
-
-func planDisk(w *provider.Write, disk document.Object) (*state.Resource, error) {
-	if disk.Is("createOption", "Attach") {
-		attached, err := w.Use(disk.Text("managedDisk.id"), arm.TypeDisk)
-		if err == nil {
-			disk.Set("diskSizeGB", attached.Body.Int("properties.diskSizeGB"))
-			disk.Set(diskSKU, attached.Body.Text("sku.name"))
-		}
-		return nil, err
-	}
-	// Azure spells the group of a disk that it makes in capitals.
-	id := arm.SubscriptionID(w.ID) + "/resourceGroups/" + strings.ToUpper(arm.LastSegment(arm.GroupID(w.ID))) + "/providers/" + arm.TypeDisk + "/" + disk.Text("name")
-	disk.Set("managedDisk.id", id)
-	w.Uses = append(w.Uses, arm.Key(id))
-	switch {
-	case !arm.PlainName.MatchString(disk.Text("name")):
-		return nil, arm.InvalidParameter("disk.name", "The value of parameter disk.name is invalid.")
-	case w.Old != nil && slices.Contains(w.Old.Uses, arm.Key(id)):
-		return nil, nil
-	case w.Cloud.Resources[arm.Key(id)] != nil:
-		return nil, arm.Conflict("ConflictingUserInput", "Disk %s already exists in resource group %s. Only CreateOption.Attach is supported.", disk.Text("name"), arm.LastSegment(arm.GroupID(id)))
-	}
-	return &state.Resource{ID: id, Type: arm.TypeDisk, Body: document.Object{
-		"id": id, "name": disk.Text("name"), "type": arm.TypeDisk, "location": w.Location(),
-		"sku": document.Object{"name": cmp.Or(disk.Text("managedDisk.storageAccountType"), "Standard_LRS")},
-		"properties": document.Object{"provisioningState": arm.Succeeded, "diskSizeGB": disk.Int("diskSizeGB"),
-			"creationData": document.Object{"createOption": disk.Text("createOption")}},
-	}}, nil
-}
-
-func showDisk(s *provider.View, r *state.Resource, body document.Object) {
-	body.Set("properties.diskState", "Unattached")
-	if vm := s.User(r.ID, arm.TypeVM); vm != nil {
-		body.Set("properties.diskState", "Attached")
-		body.Set("managedBy", vm.ID)
-	}
 }
 
 // eraseVM deletes the disks, NICs and addresses whose deleteOption says so.
@@ -213,7 +136,7 @@ func eraseVM(c *provider.Change, vm *state.Resource) {
 		}
 	}
 	for _, reference := range vm.Body.Objects("properties.networkProfile.networkInterfaces") {
-		nic := c.Resources[arm.Key(reference.Text("id"))]
+		nic := c.Find(reference.Text("id"))
 		if nic == nil || !reference.Is("properties.deleteOption", "Delete") {
 			continue
 		}
@@ -261,11 +184,6 @@ func listVMs(s *provider.View, q *arm.Request) (arm.Reply, error) {
 		}
 		return body
 	})
-}
-
-// diskName is the name that Azure gives a disk that was given none.
-func diskName(owner, role string, m *state.Machine) string {
-	return fmt.Sprintf("%.36s_%s_%s", owner, role, strings.ReplaceAll(m.ID, "-", ""))
 }
 
 // checkNotCapturing refuses to delete a VM that an image is being made from.

@@ -184,10 +184,10 @@ func conclude(c *provider.Change, d *state.Deployment, t *template.Template) {
 }
 
 func listSteps(d *state.Deployment, q *arm.Request) (arm.Reply, error) {
-	started := slices.DeleteFunc(slices.Clone(d.Steps), func(s *state.Step) bool { return s.Status == "" })
+	started := arm.Filter(d.Steps, func(s *state.Step) bool { return s.Status != "" })
 	slices.SortStableFunc(started, func(a, b *state.Step) int { return b.Started.Compare(a.Started) })
 	return arm.Page(q, started, func(s *state.Step) document.Object {
-		tracking := template.GUID(d.Job, s.Resource)
+		tracking := arm.GUID(d.Job, s.Resource)
 		id := strings.ToUpper(strings.ReplaceAll(tracking, "-", ""))[:16]
 		properties := state.Timing(s.Status, s.Started, s.Ended)
 		properties.Merge(document.Object{"provisioningOperation": "Create", "trackingId": tracking,

@@ -79,8 +79,8 @@ func preflight(s *provider.View, d *state.Deployment, t *template.Template) erro
 			return arm.CausedBy(arm.BadRequest("MarketplacePurchaseEligibilityFailed",
 				"Marketplace purchase eligibility check returned errors. See inner errors for details."), arm.BadRequest("BadRequest", "%s", why))
 		}
+		at := quota.RegionOf(owner)
 		for _, m := range compute.Forecast(s.State, owner) {
-			at := quota.Region{Subscription: arm.SubscriptionID(r.ID), Location: arm.CanonicalLocation(owner.Location())}
 			if err := cmp.Or(quota.CheckOffered(m.Size, at.Location), compute.CheckCapacity(s.Faults, m, at.Location)); err != nil {
 				return invalid(d, arm.AsError(err, ""))
 			}

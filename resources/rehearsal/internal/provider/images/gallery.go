@@ -76,7 +76,7 @@ func checkFeatures(definition document.Object) error {
 func putDefinition(w *provider.Write) error {
 	for _, path := range []string{"osType", "osState", "identifier.publisher", "identifier.offer", "identifier.sku"} {
 		if w.Body.Text("properties."+path) == "" {
-			return arm.InvalidParameter(path, "Required parameter '%s' is missing (null).", path)
+			return arm.Missing(path)
 		}
 	}
 	w.Body.Default("properties.hyperVGeneration", "V1")
@@ -97,7 +97,7 @@ func putDefinition(w *provider.Write) error {
 }
 
 func putVersion(w *provider.Write) error {
-	definition := w.Cloud.Resources[arm.Key(arm.ParentID(w.ID))]
+	definition := w.Parent()
 	if definition == nil {
 		return arm.ResourceNotFound(arm.ParentID(w.ID))
 	}

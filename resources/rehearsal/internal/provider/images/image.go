@@ -148,7 +148,7 @@ func Find(w *provider.Write, reference document.Object) (state.Image, error) {
 	id := reference.Text("id")
 	switch {
 	case reference == nil:
-		return state.Image{}, arm.InvalidParameter("imageReference", "Required parameter 'imageReference' is missing (null).")
+		return state.Image{}, arm.Missing("imageReference")
 	case reference.Has("sharedGalleryImageId"):
 		return findSharedImage(w.Cloud, reference, "sharedGalleryImageId")
 	case reference.Has("communityGalleryImageId"):

@@ -1,7 +1,6 @@
 package images
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -99,11 +98,15 @@ func findMarketplaceImage(c *provider.Change, reference document.Object) (state.
 	i, err := marketplaceImage(publisher, offer, sku, reference.Text("version"))
 	switch name := publisher + ":" + offer + ":" + sku; {
 	case i.Windows:
-		c.Notice(fmt.Sprintf("%s is Windows: the local cloud records its machines but does not boot them", name))
+		c.Notice(name + " is Windows: the local cloud records its machines but does not boot them")
 	case i.Assumed:
-		c.Notice(fmt.Sprintf("the local cloud does not know the image %s, and assumes that it exists and suits the size", name))
+		noticeAssumed(c, name)
 	}
 	return i, err
+}
+
+func noticeAssumed(c *provider.Change, image string) {
+	c.Notice("the local cloud does not know the image " + image + ", and assumes that it exists and suits the size")
 }
 
 // marketplaceEntry reads a path that ends in publishers/P/artifacttypes/vmimage/offers/O/skus/S/versions/V.
@@ -152,7 +155,7 @@ func getMarketplaceImage(_ provider.Backend, q *arm.Request) (arm.Reply, error) 
 	i, entry, err := marketplaceEntry(q.Path)
 	switch {
 	case strings.EqualFold(arm.LastSegment(q.Path), "latest"):
-		return arm.Reply{}, arm.InvalidParameter("version", "The value of parameter version is invalid.")
+		return arm.Reply{}, arm.InvalidValue("version")
 	case err != nil:
 		return arm.Reply{}, arm.NotFound("NotFound", "Artifact: VMImage was not found.")
 	}

@@ -1,7 +1,6 @@
 package images
 
 import (
-	"fmt"
 	"strings"
 
 	"azrig/internal/pattern"
@@ -25,13 +24,13 @@ func addSharedRoutes(routes map[string]provider.Handler) map[string]provider.Han
 	for _, kind := range []string{"sharedGalleries", "communityGalleries"} {
 		definition := "GET Microsoft.Compute/locations/*/" + kind + "/*/images/*"
 		routes[definition] = func(_ provider.Backend, q *arm.Request) (arm.Reply, error) {
-			return arm.OK(entry(arm.FromEnd(q.Path)(0), document.Object{"osType": "Linux", "osState": "Generalized"})), nil
+			return arm.OK(entry(arm.LastSegment(q.Path), document.Object{"osType": "Linux", "osState": "Generalized"})), nil
 		}
 		routes[definition+"/versions"] = func(provider.Backend, *arm.Request) (arm.Reply, error) {
 			return arm.OK(document.Object{"value": []document.Object{entry(sharedVersion, document.Object{"excludeFromLatest": false})}}), nil
 		}
 		routes[definition+"/versions/*"] = func(_ provider.Backend, q *arm.Request) (arm.Reply, error) {
-			return arm.OK(entry(arm.FromEnd(q.Path)(0), document.Object{"excludeFromLatest": false})), nil
+			return arm.OK(entry(arm.LastSegment(q.Path), document.Object{"excludeFromLatest": false})), nil
 		}
 	}
 	return routes
@@ -44,7 +43,7 @@ func findSharedImage(c *provider.Change, reference document.Object, field string
 	if parts == nil || !strings.HasPrefix(field, arm.Key(parts[1])) || len(reference) > 1 && !reference.Has("exactVersion") {
 		return state.Image{}, arm.InvalidParameter("imageReference", "The value of parameter imageReference.%s is invalid.", field)
 	}
-	c.Notice(fmt.Sprintf("the local cloud does not know the image %s, and assumes that it exists and suits the size", id))
+	noticeAssumed(c, id)
 	image := state.Image{Version: parts[2], Distribution: distribution(arm.Key(id)), Security: trustedLaunchSupported, Assumed: true}
 	if !marketplaceNumbers.MatchString(image.Version) {
 		image.Version = sharedVersion

@@ -2,7 +2,6 @@ package keyvault
 
 import (
 	"cmp"
-	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -11,7 +10,6 @@ import (
 	"azrig/resources/rehearsal/internal/document"
 	"azrig/resources/rehearsal/internal/provider"
 	"azrig/resources/rehearsal/internal/state"
-	"azrig/resources/rehearsal/internal/template"
 )
 
 // Caller is whoever sent a request that has a valid token.
@@ -28,10 +26,10 @@ func Serve(backend provider.Backend, r *http.Request, who Caller, name, domain s
 	}
 	vault := s.Global(arm.TypeVault, name)
 	if vault == nil {
-		return arm.Reply{}, &net.DNSError{Err: "no such host", Name: r.URL.Hostname(), IsNotFound: true}
+		return arm.Reply{}, arm.NoSuchHost(r)
 	}
 	if r.Header.Get("Authorization") != "Bearer "+arm.Token {
-		challenge := `Bearer authorization="https://login.microsoftonline.com/` + template.Tenant + `", resource="https://` + domain + `"`
+		challenge := `Bearer authorization="https://login.microsoftonline.com/` + arm.Tenant + `", resource="https://` + domain + `"`
 		return arm.Reply{Status: http.StatusUnauthorized, Header: http.Header{"Www-Authenticate": {challenge}},
 			Body: document.Object{"error": arm.Refusal(0, "Unauthorized", "AKV10000: Request is missing a Bearer or PoP token.")}}, nil
 	}

@@ -11,7 +11,6 @@ import (
 	"azrig/resources/rehearsal/internal/document"
 	"azrig/resources/rehearsal/internal/provider"
 	"azrig/resources/rehearsal/internal/state"
-	"azrig/resources/rehearsal/internal/template"
 )
 
 const (
@@ -60,7 +59,7 @@ func putVault(w *provider.Write) error {
 
 // putVaultSecret is a secret written through ARM, which never returns its value.
 func putVaultSecret(w *provider.Write) error {
-	_, err := setSecret(w.Cloud.Resources[arm.Key(arm.ParentID(w.ID))], w.Name(), w.Body.Object("properties"))
+	_, err := setSecret(w.Parent(), w.Name(), w.Body.Object("properties"))
 	w.Body.Delete("properties.value")
 	return err
 }
@@ -148,7 +147,7 @@ func addVault(c *provider.Change, subscription, name string) error {
 	}
 	w, err := c.Put(group.ID+"/providers/"+arm.TypeVault+"/"+name, setupAPIVersion, document.Object{
 		"location":   group.Location(),
-		"properties": document.Object{"tenantId": template.Tenant, "sku": document.Object{"family": "A", "name": "standard"}, "enableRbacAuthorization": true},
+		"properties": document.Object{"tenantId": arm.Tenant, "sku": document.Object{"family": "A", "name": "standard"}, "enableRbacAuthorization": true},
 	})
 	if err == nil {
 		w.SetStatus(arm.Succeeded)

@@ -7,7 +7,6 @@ import (
 	"azrig/resources/rehearsal/internal/document"
 	"azrig/resources/rehearsal/internal/provider"
 	"azrig/resources/rehearsal/internal/state"
-	"azrig/resources/rehearsal/internal/template"
 )
 
 // getSubscription serves any subscription, and the list of its providers, whose
@@ -16,7 +15,7 @@ func getSubscription(s *provider.View, q *arm.Request) (arm.Reply, error) {
 	id := arm.SubscriptionID(q.Path)
 	if q.Path == id {
 		return arm.OK(document.Object{
-			"id": id, "subscriptionId": arm.LastSegment(id), "tenantId": template.Tenant, "displayName": "Rehearsal", "state": "Enabled",
+			"id": id, "subscriptionId": arm.LastSegment(id), "tenantId": arm.Tenant, "displayName": "Rehearsal", "state": "Enabled",
 		}), nil
 	}
 	return arm.Page(q, s.Kinds.Namespaces(), func(name string) document.Object { return showProvider(s.State, id+"/providers/"+name) })

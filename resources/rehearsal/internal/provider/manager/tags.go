@@ -10,6 +10,9 @@ import (
 	"azrig/resources/rehearsal/internal/state"
 )
 
+// TagsSuffix ends every path of the tags API, in lower case.
+const TagsSuffix = "/providers/microsoft.resources/tags/default"
+
 func setTags(s *provider.View, r *state.Resource, tags document.Object) error {
 	r.Body.Set("tags", tags.Clone())
 	if denied := s.Faults.Policies().OfTags().Deny(r.ID, r.Body); denied != nil {
@@ -21,7 +24,7 @@ func setTags(s *provider.View, r *state.Resource, tags document.Object) error {
 // tagged returns the group or resource whose tags a request is about.
 func tagged(s *provider.View, q *arm.Request) (*state.Resource, error) {
 	id := q.Path[:len(q.Path)-len(TagsSuffix)]
-	if arm.Key(id) == arm.Key(arm.GroupID(id)) {
+	if id == arm.GroupID(id) {
 		return s.Group(id)
 	}
 	return s.Resource(id)
@@ -70,6 +73,3 @@ func editTags(c *provider.Change, q *arm.Request) (arm.Reply, error) {
 	}
 	return getTags(c.View, q)
 }
-
-// TagsSuffix ends every path of the tags API, in lower case.
-const TagsSuffix = "/providers/microsoft.resources/tags/default"

@@ -3,7 +3,6 @@ package ml
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -19,7 +18,6 @@ import (
 	"azrig/resources/rehearsal/internal/provider/pools"
 	"azrig/resources/rehearsal/internal/provider/quota"
 	"azrig/resources/rehearsal/internal/state"
-	"azrig/resources/rehearsal/internal/template"
 )
 
 const clusterPath = "properties.properties"
@@ -75,7 +73,7 @@ func putWorkspace(w *provider.Write) error {
 // admitToVault is how a new workspace lets itself in. A later PUT of the vault that omits the policy drops it.
 func admitToVault(vault *state.Resource, principal string) {
 	if !vault.Body.Bool("properties.enableRbacAuthorization") {
-		policy := document.Object{"tenantId": template.Tenant, "objectId": principal, "permissions": document.Object{"secrets": []any{"all"}}}
+		policy := document.Object{"tenantId": arm.Tenant, "objectId": principal, "permissions": document.Object{"secrets": []any{"all"}}}
 		vault.Body.Set(keyvault.PoliciesPath, append(vault.Body.Objects(keyvault.PoliciesPath), policy))
 	}
 }
@@ -89,7 +87,7 @@ func retainWorkspace(c *provider.Change, r *state.Resource) {
 
 func deleteWorkspace(backend provider.Backend, q *arm.Request) (arm.Reply, error) {
 	err := backend.Update(q.Context, func(c *provider.Change) error {
-		if r := c.Resources[arm.Key(q.Path)]; r != nil {
+		if r := c.Find(q.Path); r != nil {
 			r.Purging = q.Query.Get("forceToPurge") == "true"
 		}
 		return nil
@@ -135,7 +133,7 @@ func putCompute(w *provider.Write) error {
 		}
 	}
 	plan, err := pools.PlanResize(w, p, subnet)
-	at := quota.Region{Subscription: arm.SubscriptionID(w.ID), Location: w.Location()}
+	at := quota.RegionOf(w.Resource)
 	if why := quota.Shortfall(w.Cloud.View, ownQuota(at), nodesIn(w.Cloud.State, at), plan.Fresh, fault.Quota, fault.LateQuota); why != "" {
 		return arm.BadRequest("ClusterMinNodesExceedCoreQuota", "%s", why)
 	}
@@ -173,7 +171,7 @@ func settleCluster(w *provider.Write, cluster document.Object) (state.Profile, e
 	}
 	cluster.Set("scaleSettings.nodeIdleTimeBeforeScaleDown", pools.FormatISO(idle))
 	cluster.Delete("userAccountCredentials.adminUserPassword")
-	return p, cmp.Or(pools.CheckSize(p.Size, "InvalidPropertyValue"),
+	return p, cmp.Or(pools.CheckSize(p.Size),
 		w.Fixed(clusterPath+".", "vmSize", "vmPriority", "subnet", "enableNodePublicIp", "remoteLoginPortPublicAccess", "userAccountCredentials"))
 }
 
@@ -198,7 +196,7 @@ func showCompute(s *provider.View, r *state.Resource, body document.Object) {
 	nodes := s.MachinesOf(r)
 	counts := document.Object{}
 	for _, name := range []string{"idle", "running", "preparing", "unusable", "leaving", "preempted"} {
-		counts[name+"NodeCount"] = len(slices.DeleteFunc(slices.Clone(nodes), func(m *state.Machine) bool { return nodeState(m) != name }))
+		counts[name+"NodeCount"] = len(arm.Filter(nodes, func(m *state.Machine) bool { return nodeState(m) == name }))
 	}
 	body.Object(clusterPath).Merge(document.Object{
 		"currentNodeCount": len(nodes), "targetNodeCount": r.Pool.Dedicated + r.Pool.Spot, "nodeStateCounts": counts, "allocationState": pools.AllocationState(nodes),

@@ -74,9 +74,8 @@ func managedGroup(component *state.Resource) string {
 
 // addUnasked stores a resource that a service makes by itself.
 func addUnasked(s *state.State, group, resourceType, name, location string, properties document.Object) *state.Resource {
-	r := &state.Resource{ID: group + "/providers/" + resourceType + "/" + name, Type: resourceType, Seed: arm.NewGUID()}
-	r.Body = document.Object{"id": r.ID, "name": name, "type": resourceType, "location": location, "properties": properties.Clone()}
-	r.SetStatus(arm.Succeeded)
+	r := state.NewResource(group+"/providers/"+resourceType+"/"+name, resourceType, location, properties)
+	r.Seed = arm.NewGUID()
 	s.Resources[r.Key()] = r
 	return r
 }

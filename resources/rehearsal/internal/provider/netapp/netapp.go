@@ -114,8 +114,8 @@ func mountTarget(s *state.State, subnet *network.Allocator) (state.Attachment, e
 }
 
 func checkVolume(w *provider.Write) error {
-	pool := w.Cloud.Resources[arm.Key(arm.ParentID(w.ID))]
-	account := w.Cloud.Resources[arm.Key(arm.ParentID(arm.ParentID(w.ID)))]
+	pool := w.Parent()
+	account := w.Cloud.Find(arm.ParentID(arm.ParentID(w.ID)))
 	size := bytesAt(w.Body, "properties.usageThreshold")
 	token := w.Body.Text("properties.creationToken")
 	switch {

@@ -57,11 +57,11 @@ type Allocator struct {
 func useSubnet(w *provider.Write, subnetID string) (*state.Resource, document.Object, error) {
 	network, err := w.Use(arm.ParentID(subnetID), arm.TypeNetwork)
 	if err != nil {
-		return nil, nil, provider.BadReference(w, subnetID)
+		return nil, nil, w.BadReference(subnetID)
 	}
 	subnet := arm.Named(network.Body.Objects("properties.subnets"), arm.LastSegment(subnetID))
 	if !subnet.Is("id", subnetID) {
-		return nil, nil, provider.BadReference(w, subnetID)
+		return nil, nil, w.BadReference(subnetID)
 	}
 	w.Uses = append(w.Uses, arm.Key(subnetID))
 	return network, subnet, nil

@@ -108,7 +108,7 @@ func AdmitsBastion(s *provider.View, bastion *state.Resource, m *state.Machine, 
 		}
 	}
 	return !slices.ContainsFunc(guards, func(id string) bool {
-		group := s.Resources[arm.Key(id)]
+		group := s.Find(id)
 		return group != nil && firstRule(group, source, m.Address, port).Is("access", "Deny")
 	})
 }

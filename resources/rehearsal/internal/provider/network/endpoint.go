@@ -32,13 +32,14 @@ func putEndpoint(w *provider.Write) error {
 			return err
 		}
 		address := document.Object{"privateIPAddress": place.Address.String(), "subnet": document.Object{"id": subnetID}, "primary": true}
-		w.Cloud.Resources[arm.Key(id)] = &state.Resource{ID: id, Type: arm.TypeNIC, Uses: w.Uses, Interfaces: []state.Attachment{place}, Body: document.Object{
-			"id": id, "name": arm.LastSegment(id), "type": arm.TypeNIC, "location": w.Location(), "managedBy": w.ID,
-			"properties": document.Object{
-				"provisioningState": arm.Succeeded, "privateEndpoint": document.Object{"id": w.ID},
-				"ipConfigurations": []document.Object{{"name": "privateEndpointIpConfig", "properties": address}},
-			},
-		}}
+		nic := state.NewResource(id, arm.TypeNIC, w.Location(), document.Object{
+			"privateEndpoint":  document.Object{"id": w.ID},
+			"ipConfigurations": []document.Object{{"name": "privateEndpointIpConfig", "properties": address}},
+		})
+		nic.Body["managedBy"] = w.ID
+		nic.Uses = w.Uses
+		nic.Interfaces = []state.Attachment{place}
+		w.Cloud.Resources[nic.Key()] = nic
 	}
 	w.Uses = []string{arm.Key(id)}
 	w.Body.Set("properties.networkInterfaces", []document.Object{{"id": id}})
@@ -62,7 +63,7 @@ func checkConnection(w *provider.Write) error {
 	id := connections[0].Text("properties.privateLinkServiceId")
 	target := w.Cloud.Visible(id, arm.TypeOf(id))
 	if target == nil {
-		return provider.BadReference(w, id)
+		return w.BadReference(id)
 	}
 	offered := []string{"blob", "dfs", "file", "queue", "table", "web"}
 	if target.Body.Is("kind", "FileStorage") {

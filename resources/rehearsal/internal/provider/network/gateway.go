@@ -55,7 +55,7 @@ func exposeGateway(w *provider.Write, addressID string) error {
 	if err := claimPublicIP(w, addressID); err != nil {
 		return err
 	}
-	zonal := len(w.Cloud.Resources[arm.Key(addressID)].Body.Texts("zones")) > 0
+	zonal := len(w.Cloud.Find(addressID).Body.Texts("zones")) > 0
 	switch redundant := strings.HasSuffix(arm.Key(w.Body.Text("properties.sku.name")), "az"); {
 	case redundant && !zonal:
 		return arm.BadRequest("VmssVpnGatewayPublicIpsMustHaveZonesConfigured", "Standard Public IPs associated with VPN Gateways with AZ VPN skus must have zones configured.")

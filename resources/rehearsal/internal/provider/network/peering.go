@@ -19,11 +19,11 @@ const (
 )
 
 func putPeering(w *provider.Write) error {
-	own := w.Cloud.Resources[arm.Key(arm.ParentID(w.ID))]
+	own := w.Parent()
 	remote := w.Cloud.Visible(w.Body.Text(remotePath), arm.TypeNetwork)
 	switch {
 	case remote == nil:
-		return provider.BadReference(w, w.Body.Text(remotePath))
+		return w.BadReference(w.Body.Text(remotePath))
 	case remote == own:
 		return arm.BadRequest("CannotPeerVnetWithItself", "Peering %s refers to its own virtual network.", w.ID)
 	case w.Old != nil && !w.Was().Is(remotePath, remote.ID):
@@ -50,7 +50,7 @@ func overlap(a, b document.Object) bool {
 
 func checkOtherPeers(w *provider.Write, own, remote *state.Resource) error {
 	for _, other := range w.Cloud.Below(own.ID, arm.TypePeering) {
-		switch peer := w.Cloud.Resources[arm.Key(other.Body.Text(remotePath))]; {
+		switch peer := w.Cloud.Find(other.Body.Text(remotePath)); {
 		case peer == nil || other.Key() == w.Key():
 		case peer == remote:
 			return arm.BadRequest("AnotherPeeringAlreadyReferencesRemoteVnet", "Peering %s already references remote virtual network %s.", other.ID, remote.ID)
@@ -101,13 +101,13 @@ func erasePeering(c *provider.Change, r *state.Resource) {
 // without them keeps them. It refuses an address space that would break one.
 func keepPeerings(w *provider.Write) error {
 	for _, inline := range w.Body.Objects(peeringsPath) {
-		if w.Cloud.Resources[arm.Key(w.ID+"/virtualNetworkPeerings/"+inline.Text("name"))] == nil {
+		if w.Cloud.Find(w.ID+"/virtualNetworkPeerings/"+inline.Text("name")) == nil {
 			return arm.NotRehearsed("peerings written inside their network")
 		}
 	}
 	w.Body.Delete(peeringsPath)
 	for _, r := range w.Cloud.Below(w.ID, arm.TypePeering) {
-		if remote := w.Cloud.Resources[arm.Key(r.Body.Text(remotePath))]; remote != nil && overlap(w.Body, remote.Body) {
+		if remote := w.Cloud.Find(r.Body.Text(remotePath)); remote != nil && overlap(w.Body, remote.Body) {
 			return arm.BadRequest("VnetAddressSpacesOverlap", "The address space of %s would overlap with that of its peer %s.", w.ID, remote.ID)
 		}
 	}

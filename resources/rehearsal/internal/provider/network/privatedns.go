@@ -25,7 +25,7 @@ func checkGlobal(w *provider.Write) error {
 func putZoneLink(w *provider.Write) error {
 	network := w.Cloud.Visible(w.Body.Text(linkedPath), arm.TypeNetwork)
 	if network == nil {
-		return provider.BadReference(w, w.Body.Text(linkedPath))
+		return w.BadReference(w.Body.Text(linkedPath))
 	}
 	if !w.Body.Has("properties.registrationEnabled") {
 		return arm.BadRequest("BadRequest", "The property 'registrationEnabled' is required.")

@@ -45,7 +45,7 @@ func checkRoute(id string, route document.Object) error {
 // dropped. The workstation's address is unknown, so it is taken to be in any
 // narrower range that is routed to the internet.
 func DivertsReplies(s *state.State, subnet document.Object) bool {
-	table := s.Resources[arm.Key(subnet.Text("properties.routeTable.id"))]
+	table := s.Find(subnet.Text("properties.routeTable.id"))
 	if table == nil {
 		return false
 	}

@@ -7,7 +7,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -35,7 +34,8 @@ type Resizing struct {
 }
 
 // PlanResize works out which nodes come and go. It changes nothing outside w.
-func PlanResize(w *provider.Write, p state.Profile, subnet *network.Allocator) (plan Resizing, err error) {
+func PlanResize(w *provider.Write, p state.Profile, subnet *network.Allocator) (Resizing, error) {
+	var plan Resizing
 	p.Rootfs = w.ChooseRootfs(p.Image)
 	for _, spot := range []bool{false, true} {
 		present := slices.DeleteFunc(w.Cloud.MachinesOf(w.Resource), func(m *state.Machine) bool { return m.Power == state.PowerDeleted || m.Spot != spot })
@@ -43,14 +43,11 @@ func PlanResize(w *provider.Write, p state.Profile, subnet *network.Allocator) (
 		plan.surplus = append(plan.surplus, present[min(target, len(present)):]...)
 		p.Spot = spot
 		for range target - len(present) {
-			m := &state.Machine{ID: arm.NewGUID(), Owner: w.ID, Instance: strconv.Itoa(w.NextInstance), Profile: p}
-			m.Attachment, err = subnet.Next()
+			m, err := compute.NewInstance(w, p, subnet, strings.ReplaceAll(w.Seed, "-", ""))
 			if err != nil {
 				return plan, err
 			}
-			m.Name = compute.InstanceName(strings.ReplaceAll(w.Seed, "-", ""), w.NextInstance)
 			plan.Fresh = append(plan.Fresh, m)
-			w.NextInstance++
 		}
 	}
 	return plan, nil
@@ -126,10 +123,10 @@ func ListSizes(show func(resources.Size) document.Object) provider.Handler {
 	}
 }
 
-// CheckSize refuses a size that is missing or retired, with a service's own error code.
-func CheckSize(name, code string) error {
+// CheckSize refuses a size that is missing or retired.
+func CheckSize(name string) error {
 	if size, _ := resources.LookupSize(name); name == "" || quota.Retired(size) {
-		return arm.BadRequest(code, "The VM size '%s' is not supported.", name)
+		return arm.BadRequest("InvalidPropertyValue", "The VM size '%s' is not supported.", name)
 	}
 	return nil
 }

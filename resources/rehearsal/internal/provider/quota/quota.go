@@ -50,6 +50,11 @@ func RegionAt(path string) Region {
 	return Region{arm.SubscriptionID(path), arm.CanonicalLocation(arm.LastSegment(arm.Leading(path, locationSegments)))}
 }
 
+// RegionOf returns the region that a resource is in.
+func RegionOf(r *state.Resource) Region {
+	return Region{arm.SubscriptionID(r.ID), arm.CanonicalLocation(r.Location())}
+}
+
 // Compare orders regions by subscription, and then by location.
 func (r Region) Compare(other Region) int { return strings.Compare(r.key(""), other.key("")) }
 
@@ -98,7 +103,7 @@ func coresOf(machines []*state.Machine) map[string]int {
 func MachinesIn(s *state.State, r Region) []*state.Machine {
 	var machines []*state.Machine
 	for _, m := range s.Machines {
-		if owner := s.Resources[arm.Key(m.Owner)]; owner != nil && owner.Pool == nil && owner.Location() == r.Location && arm.Within(m.Owner, r.Subscription) {
+		if owner := s.Find(m.Owner); owner != nil && owner.Pool == nil && owner.Location() == r.Location && arm.Within(m.Owner, r.Subscription) {
 			machines = append(machines, m)
 		}
 	}
@@ -110,8 +115,8 @@ func MachinesIn(s *state.State, r Region) []*state.Machine {
 func Shortfall(s *provider.View, r Region, present, wanted []*state.Machine, kinds ...fault.Kind) string {
 	used := coresOf(present)
 	needed := coresOf(wanted)
-	exhausted := coresOf(slices.DeleteFunc(slices.Clone(wanted), func(m *state.Machine) bool {
-		return !slices.ContainsFunc(kinds, func(kind fault.Kind) bool { return s.Faults.Strikes(kind, m) })
+	exhausted := coresOf(arm.Filter(wanted, func(m *state.Machine) bool {
+		return slices.ContainsFunc(kinds, func(kind fault.Kind) bool { return s.Faults.Strikes(kind, m) })
 	}))
 	families := slices.DeleteFunc(slices.Sorted(maps.Keys(needed)), func(quota string) bool { return quota == RegionalCores })
 	for _, quota := range append(families, RegionalCores) { // Azure names the family first
@@ -139,7 +144,7 @@ func exhausted(f *fault.Set, present []*state.Machine) map[string]bool {
 			quotas[SpotCores] = true
 		}
 	}
-	for quota := range coresOf(slices.DeleteFunc(slices.Clone(present), func(m *state.Machine) bool { return !f.Strikes(fault.Quota, m) })) {
+	for quota := range coresOf(arm.Filter(present, func(m *state.Machine) bool { return f.Strikes(fault.Quota, m) })) {
 		quotas[quota] = true
 	}
 	quotas[RegionalCores] = f.Count(fault.Quota, "") > 0

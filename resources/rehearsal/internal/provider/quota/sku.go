@@ -10,7 +10,6 @@ import (
 	"azrig/resources/rehearsal/internal/arm"
 	"azrig/resources/rehearsal/internal/document"
 	"azrig/resources/rehearsal/internal/provider"
-	"azrig/resources/rehearsal/internal/template"
 )
 
 var locationFilter = pattern.New(`(?i)^location eq '([^']+)'$`)
@@ -28,7 +27,7 @@ func listSKUs(_ provider.Backend, q *arm.Request) (arm.Reply, error) {
 		return document.Object{
 			"resourceType": "virtualMachines", "name": size.Name, "tier": tier, "size": name, "family": size.QuotaFamily,
 			"locations":    []string{location},
-			"locationInfo": []document.Object{{"location": location, "zones": template.Zones(), "zoneDetails": []document.Object{}}},
+			"locationInfo": []document.Object{{"location": location, "zones": arm.Zones(), "zoneDetails": []document.Object{}}},
 			"capabilities": capabilities(size), "restrictions": restrictions(size, location),
 		}
 	})}), nil

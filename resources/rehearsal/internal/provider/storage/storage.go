@@ -3,13 +3,17 @@ package storage
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 
-	"azrig/internal/pattern"
 	"azrig/resources/rehearsal/internal/arm"
 	"azrig/resources/rehearsal/internal/document"
 	"azrig/resources/rehearsal/internal/provider"
 	"azrig/resources/rehearsal/internal/state"
 )
+
+const versions = `2019-04-01 2019-06-01 2021-01-01 2021-02-01 2021-04-01 2021-06-01 2021-08-01 2021-09-01 2022-05-01 2022-09-01
+	2023-01-01 2023-04-01 2023-05-01 2024-01-01 2025-01-01 2025-06-01`
 
 // Provider returns storage accounts, their containers and their shares.
 func Provider() provider.Provider {
@@ -27,8 +31,6 @@ func Provider() provider.Provider {
 	}
 }
 
-var containerName = pattern.New(`^[a-z0-9](-?[a-z0-9])+$`)
-
 func putAccount(w *provider.Write) error {
 	if !arm.OneOf(w.Body.Text("sku.name"), "Standard_LRS", "Standard_GRS", "Standard_RAGRS", "Standard_ZRS", "Standard_GZRS", "Standard_RAGZRS", "Premium_LRS", "Premium_ZRS") {
 		return arm.BadRequest("InvalidAccountType", "The AccountType '%s' is invalid.", w.Body.Text("sku.name"))
@@ -42,22 +44,38 @@ func putAccount(w *provider.Write) error {
 	return cmp.Or(w.ClaimName("StorageAccountAlreadyTaken"), checkAccountKind(w), checkFirewall(w))
 }
 
-func eraseShare(c *provider.Change, share *state.Resource) {
-	account := arm.LastSegment(arm.ParentID(arm.ParentID(share.ID)))
-	c.ErasedShares = append(c.ErasedShares, arm.Key(account+"/"+share.Name()))
+func isPremium(account document.Object) bool {
+	return arm.OneOf(account.Text("sku.name"), "Premium_LRS", "Premium_ZRS")
 }
 
-func isStorageName(name string) bool {
-	const least, most = 3, 63
-	return containerName.MatchString(name) && len(name) >= least && len(name) <= most
+func isZoneRedundant(account document.Object) bool {
+	return strings.HasSuffix(arm.Key(account.Text("sku.name")), "zrs")
 }
 
-func putContainer(w *provider.Write) error {
-	if accountOf(w).Is("kind", "FileStorage") {
-		return arm.BadRequest("FeatureNotSupportedForAccount", "Blob is not supported for the account.")
+func checkAccountKind(w *provider.Write) error {
+	switch files := w.Body.Is("kind", "FileStorage"); {
+	case files && !isPremium(w.Body):
+		return arm.BadRequest("InvalidValuesForRequestParameters", "Values for request parameters are invalid: kind, sku.")
+	case w.Old != nil && (files != w.Was().Is("kind", "FileStorage") || isPremium(w.Body) != isPremium(w.Was())):
+		return arm.BadRequest("AccountPropertyCannotBeUpdated", "The property 'kind' or 'sku' was specified in the input, but it cannot be updated.")
+	case w.Old != nil && isZoneRedundant(w.Body) != isZoneRedundant(w.Was()): // which takes a conversion
+		return arm.Conflict("StorageAccountTypeConversionNotAllowed", "Storage account type %s cannot be changed to %s.", w.Was().Text("sku.name"), w.Body.Text("sku.name"))
 	}
-	if name := w.Name(); !isStorageName(name) && name != "$root" && name != "$web" {
-		return arm.BadRequest("ContainerOperationFailure", "The specified resource name '%s' contains invalid characters, or its length is not within the permissible limits.", name)
+	return nil
+}
+
+// checkFirewall records no use: a subnet that a rule names can still be deleted.
+func checkFirewall(w *provider.Write) error {
+	for _, rule := range w.Body.Objects("properties.networkAcls.virtualNetworkRules") {
+		var subnet document.Object
+		if network := w.Cloud.Visible(arm.ParentID(rule.Text("id")), arm.TypeNetwork); network != nil {
+			subnet = arm.Named(network.Body.Objects("properties.subnets"), arm.LastSegment(rule.Text("id")))
+		}
+		if !slices.ContainsFunc(subnet.Objects("properties.serviceEndpoints"), func(endpoint document.Object) bool {
+			return arm.OneOf(endpoint.Text("service"), "Microsoft.Storage", "Microsoft.Storage.Global")
+		}) {
+			return arm.BadRequest("NetworkAclsValidationFailure", "Validation of network acls failure: subnet %s does not exist, or has no service endpoint for Microsoft.Storage.", rule.Text("id"))
+		}
 	}
 	return nil
 }
@@ -67,6 +85,3 @@ func listKeys(r *state.Resource) (document.Object, error) {
 		return document.Object{"keyName": name, "value": r.AccessKey(name), "permissions": "FULL"}
 	})}, nil
 }
-
-const versions = `2019-04-01 2019-06-01 2021-01-01 2021-02-01 2021-04-01 2021-06-01 2021-08-01 2021-09-01 2022-05-01 2022-09-01
-	2023-01-01 2023-04-01 2023-05-01 2024-01-01 2025-01-01 2025-06-01`
