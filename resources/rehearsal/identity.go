@@ -92,14 +92,14 @@ func (a *NodeAccess) RoundTrip(r *http.Request) (*http.Response, error) {
 // gateway serves the local cloud to one node. It uses the cloud as a command
 // would, and only while the node is connected or its operations are running.
 type gateway struct {
-	identity node.Identity
+	identity spec.Identity
 
 	mu          sync.Mutex // guards the fields below it
 	cloud       *Cloud
 	connections int
 }
 
-func serveNode(ctx context.Context, listener net.Listener, identity node.Identity) {
+func serveNode(ctx context.Context, listener net.Listener, identity spec.Identity) {
 	g := &gateway{identity: identity}
 	server := &http.Server{Handler: g, ConnState: g.count, ReadHeaderTimeout: time.Minute}
 	context.AfterFunc(ctx, func() { server.Close() })

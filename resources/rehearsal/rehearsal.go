@@ -11,7 +11,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"os"
@@ -23,6 +22,7 @@ import (
 	"azrig/resources/rehearsal/internal/controlplane"
 	"azrig/resources/rehearsal/internal/fault"
 	"azrig/resources/rehearsal/internal/node"
+	"azrig/resources/rehearsal/internal/node/spec"
 	"azrig/resources/rehearsal/internal/rootfs"
 	"azrig/resources/rehearsal/internal/worker"
 	"azrig/resources/rehearsal/internal/workstation"
@@ -186,31 +186,19 @@ func (c *Cloud) RemoveHosts(ctx context.Context, cluster string) error {
 	return c.plane.Workstation.RemoveHosts(ctx, cluster)
 }
 
-// Command is a program that would have run on the workstation.
-type Command struct {
-	// Dir is copied into the node, and the copy is the working directory.
-	Dir string
-	// Env holds NAME=value pairs. None of the caller's environment is passed on.
-	Args, Env []string
-	// Output receives standard output and standard error. Nil discards them.
-	Output io.Writer
-}
+// Command is a program that would have run on the workstation. None of the
+// caller's environment is passed on to it.
+type Command = node.Command
 
 // Result is how a [Command] ended.
-type Result struct {
-	// ExitCode is the exit status, or 128 plus the signal that killed it.
-	ExitCode int
-	// StandIns has one line, the name and arguments, per call of a stand-in.
-	StandIns []string
-}
+type Result = spec.Result
 
 // Run runs a command in a throwaway node that has no network.
 func (c *Cloud) Run(ctx context.Context, command Command) (Result, error) {
 	if err := c.plane.Attend(ctx); err != nil {
 		return Result{}, err
 	}
-	result, err := c.pool.Run(ctx, node.Command{Dir: command.Dir, Args: command.Args, Env: command.Env, Output: command.Output})
-	return Result{ExitCode: result.ExitCode, StandIns: result.StandIns}, err
+	return c.pool.Run(ctx, command)
 }
 
 // Home returns the folder that the cloud lives in.

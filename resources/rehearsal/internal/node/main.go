@@ -10,6 +10,7 @@ import (
 	"azrig/resources/rehearsal/internal/node/guest"
 	"azrig/resources/rehearsal/internal/node/hub"
 	"azrig/resources/rehearsal/internal/node/keeper"
+	"azrig/resources/rehearsal/internal/node/spec"
 	"azrig/resources/rehearsal/internal/node/sshd"
 	"azrig/resources/rehearsal/internal/node/wire"
 )
@@ -17,7 +18,7 @@ import (
 // Main returns at once, unless this process was started as one of the helpers
 // behind a Pool. Then it is that helper, and exits when it is done. Cloud serves
 // the nodes that have an identity. A node's sudo never gets this far: see package sudo.
-func Main(cloud CloudServer) {
+func Main(cloud spec.CloudServer) {
 	if len(os.Args) < 2 {
 		return
 	}

@@ -11,9 +11,7 @@
 package node
 
 import (
-	"context"
 	"io"
-	"net"
 
 	"azrig/resources/rehearsal/internal/node/spec"
 )
@@ -23,13 +21,6 @@ type Spec = spec.Spec
 
 // Hardware is what a node's simulated tools report.
 type Hardware = spec.Hardware
-
-// Identity stands for a machine's managed identity.
-type Identity = spec.Identity
-
-// CloudServer answers a node that has an identity until ctx ends, and closes
-// the listener. It runs in the keeper.
-type CloudServer = func(ctx context.Context, listener net.Listener, identity Identity)
 
 // Command is a program to run in a throwaway node.
 type Command struct {
@@ -43,12 +34,4 @@ type Command struct {
 	Root         bool
 	Distribution string
 	Hardware     Hardware
-}
-
-// Result is how a Command ended.
-type Result struct {
-	// ExitCode is the program's exit status, or 128 plus the signal that killed it.
-	ExitCode int
-	// StandIns has one line, the name and arguments, per call of a stand-in.
-	StandIns []string
 }

@@ -4,6 +4,7 @@ package node
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -99,6 +100,24 @@ func (p *Pool) Delete(ctx context.Context, id string) error {
 func (p *Pool) DeleteImage(ctx context.Context, image string) error {
 	_, err := p.store.Image(image)
 	return p.remove(ctx, err, wire.Request{Verb: wire.DeleteImage, Image: image})
+}
+
+// EraseFiles deletes what nodes have written to a share of Azure Files, which is
+// given as ACCOUNT/SHARE. It need not exist.
+func (p *Pool) EraseFiles(share string) error {
+	return discard(p.dir, filepath.Join(spec.FilesDir, share))
+}
+
+// discard first makes a folder of the pool a layer that no record lists. What only
+// the hub can remove of it then goes with the next sweep.
+func discard(pool, folder string) error {
+	layer := filepath.Join(pool, "layers", rand.Text()[:12])
+	err := os.Rename(filepath.Join(pool, folder), layer)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	_ = os.RemoveAll(layer)
+	return err
 }
 
 // remove starts no keeper to delete what a lookup found to be missing.

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"azrig/internal/testenv"
+	"azrig/resources/rehearsal/internal/node/spec"
 )
 
 func TestMain(m *testing.M) {
@@ -188,7 +189,7 @@ func (l login) singleID() bool {
 }
 
 // script runs bash in a throwaway node.
-func (r *rig) script(t *testing.T, c Command, text string) (string, Result) {
+func (r *rig) script(t *testing.T, c Command, text string) (string, spec.Result) {
 	t.Helper()
 	var output strings.Builder
 	c.Args, c.Output = []string{"bash", "-c", text}, &output

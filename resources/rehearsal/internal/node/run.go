@@ -17,37 +17,38 @@ import (
 
 	"azrig/internal/tarball"
 	"azrig/resources/rehearsal/internal/node/keeper"
+	"azrig/resources/rehearsal/internal/node/spec"
 	"azrig/resources/rehearsal/internal/node/wire"
 )
 
 // Run runs a command in a throwaway node that has no network and none of the
 // caller's environment. A command that fails is a Result, not an error.
 // Whatever it leaves running ends with it, as it does itself when ctx ends.
-func (p *Pool) Run(ctx context.Context, c Command) (Result, error) {
+func (p *Pool) Run(ctx context.Context, c Command) (spec.Result, error) {
 	request := wire.Request{Verb: wire.Run, Job: &wire.Job{Args: c.Args, Env: c.Env, Root: c.Root}, Spec: Spec{
 		ID: "local", Hostname: "local", Address: netip.AddrFrom4([4]byte{10, 0, 0, 4}), AdminUser: "azrig",
 		Distribution: c.Distribution, Hardware: c.Hardware, NoSSH: true,
 	}}
 	if len(c.Args) == 0 {
-		return Result{}, errors.New("there is no command to run")
+		return spec.Result{}, errors.New("there is no command to run")
 	}
 	if err := request.Spec.Validate(); err != nil {
-		return Result{}, err
+		return spec.Result{}, err
 	}
 	ctx, abort := context.WithCancel(ctx)
 	defer abort()
 	streams, err := p.openStreams(c, abort)
 	if err != nil {
-		return Result{}, err
+		return spec.Result{}, err
 	}
 	reply, _, err := p.call(ctx, keeper.Ensure, request, streams.archive, streams.output)
 	if failure := streams.finish(); failure != nil {
-		return Result{}, failure
+		return spec.Result{}, failure
 	}
 	if err != nil {
-		return Result{}, fmt.Errorf("cannot run %s in a rehearsal node: %w", c.Args[0], withRemedy(err, p.dir))
+		return spec.Result{}, fmt.Errorf("cannot run %s in a rehearsal node: %w", c.Args[0], withRemedy(err, p.dir))
 	}
-	return Result(reply.Result), nil
+	return reply.Result, nil
 }
 
 // streams feeds a node its folder and collects its output, through pipes: a

@@ -13,7 +13,7 @@ import (
 var errUnsupported = errors.New("rehearsal nodes need Linux namespaces: run azrig in a Linux virtual machine, or in WSL2 on Windows")
 
 // Main does nothing: there are no helper processes on this system.
-func Main(CloudServer) {}
+func Main(spec.CloudServer) {}
 
 // Probe says that this system cannot run nodes.
 func Probe() error { return errUnsupported }
@@ -52,7 +52,7 @@ func (*Pool) Capture(context.Context, string, string) error { return errUnsuppor
 func (*Pool) DeleteImage(context.Context, string) error { return nil }
 
 // Run fails on this system.
-func (*Pool) Run(context.Context, Command) (Result, error) { return Result{}, errUnsupported }
+func (*Pool) Run(context.Context, Command) (spec.Result, error) { return spec.Result{}, errUnsupported }
 
 // Import fails on this system.
 func (*Pool) Import(context.Context, string, bool) error { return errUnsupported }

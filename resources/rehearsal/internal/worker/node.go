@@ -6,6 +6,7 @@ import (
 	"azrig/resources/rehearsal/internal/arm"
 	"azrig/resources/rehearsal/internal/hardware"
 	"azrig/resources/rehearsal/internal/node"
+	"azrig/resources/rehearsal/internal/node/spec"
 	"azrig/resources/rehearsal/internal/state"
 )
 
@@ -20,7 +21,7 @@ func (w *Worker) specOf(m *state.Machine, domain string) node.Spec {
 		s.Aliases = []string{m.Endpoint}
 	}
 	if m.Token != "" {
-		s.Identity = node.Identity{Home: w.Home, Machine: m.ID, Subscription: arm.LastSegment(arm.SubscriptionID(m.Owner)), Token: m.Token}
+		s.Identity = spec.Identity{Home: w.Home, Machine: m.ID, Subscription: arm.LastSegment(arm.SubscriptionID(m.Owner)), Token: m.Token}
 	}
 	return s
 }

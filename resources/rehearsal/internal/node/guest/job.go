@@ -11,6 +11,7 @@ import (
 	"azrig/resources/rehearsal/internal/node/account"
 	"azrig/resources/rehearsal/internal/node/base"
 	"azrig/resources/rehearsal/internal/node/process"
+	"azrig/resources/rehearsal/internal/node/spec"
 	"azrig/resources/rehearsal/internal/node/wire"
 )
 
@@ -38,7 +39,7 @@ func runJob(hub *uplink, config wire.Boot, table *process.Table, files []*os.Fil
 	if err != nil {
 		return err
 	}
-	var result wire.Result
+	var result spec.Result
 	result.ExitCode, err = execute(table, launch, nothing, output)
 	if err != nil {
 		fmt.Fprintln(output, err)

@@ -26,6 +26,9 @@ const (
 	newRoot   = stage + "/root"
 )
 
+// inert is for a mount that holds no programs or devices.
+const inert = unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC
+
 // enterRoot builds the node's file system and leaves the host's for good. Until
 // then it writes only to fresh mounts, where no script can have left a link.
 func enterRoot(config wire.Boot) error {
@@ -103,7 +106,6 @@ func mountFresh(kind, target string, flags uintptr, options string) error {
 }
 
 func mountSpecial(config wire.Boot) error {
-	const inert = unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC
 	system := fmt.Sprintf("mode=%o", base.SystemMode(0o755, config.SingleID))
 	terminals := "newinstance,ptmxmode=0666,mode=620"
 	if config.Full {

@@ -16,7 +16,6 @@ import (
 
 // mountForSystemd adds a full node's mounts to those that every node has.
 func mountForSystemd(config wire.Boot) error {
-	const inert = unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC
 	err := errors.Join(
 		mountFresh("cgroup2", newRoot+"/sys/fs/cgroup", inert, ""),
 		mountFresh("sysfs", stage+"/sys", inert|unix.MS_RDONLY, ""),

@@ -84,10 +84,10 @@ func (h *hub) dial(id string, port int) ([]*os.File, error) {
 		return nil, fmt.Errorf("%d is not a port number", port)
 	}
 	n := h.find(id)
-	booted := false
 	if n == nil {
 		return nil, fmt.Errorf("the node is not running: %w", unix.EHOSTUNREACH)
 	}
+	var booted bool
 	h.update(func() { booted = n.booted })
 	if !booted {
 		return nil, unix.ECONNREFUSED

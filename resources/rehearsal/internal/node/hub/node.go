@@ -43,7 +43,7 @@ type node struct {
 
 	booted, stopping, ended bool
 	failure                 error
-	result                  *wire.Result
+	result                  *spec.Result
 }
 
 func (h *hub) find(id string) *node {
@@ -147,17 +147,17 @@ func (h *hub) stop(n *node) {
 }
 
 // run runs a job in a throwaway node, which ends early if the client goes.
-func (h *hub) run(client io.Reader, r wire.Request, files []*os.File) (_ wire.Result, err error) {
+func (h *hub) run(client io.Reader, r wire.Request, files []*os.File) (_ spec.Result, err error) {
 	r.Spec.ID = rand.Text()
 	r.Spec.Network = r.Spec.ID
 	disk := filepath.Join(scratchDir, r.Spec.ID)
 	if err := os.MkdirAll(disk, 0o700); err != nil {
-		return wire.Result{}, err
+		return spec.Result{}, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(disk)) }()
 	n := &node{config: wire.Boot{Spec: r.Spec, Layers: []string{disk}, Job: r.Job}, files: files, consolePath: filepath.Join(disk, "console")}
 	if err := h.add(n, spec.Room{}); err != nil {
-		return wire.Result{}, err
+		return spec.Result{}, err
 	}
 	go func() {
 		_, _ = io.Copy(io.Discard, client)
@@ -168,9 +168,9 @@ func (h *hub) run(client io.Reader, r wire.Request, files []*os.File) (_ wire.Re
 	case n.result != nil:
 		return *n.result, nil
 	case n.failure != nil:
-		return wire.Result{}, n.failure
+		return spec.Result{}, n.failure
 	}
-	return wire.Result{}, errors.New("the node was shut down or restarted before the command ended")
+	return spec.Result{}, errors.New("the node was shut down or restarted before the command ended")
 }
 
 // lookup finds a node of the asker's network by host name, address or alias.

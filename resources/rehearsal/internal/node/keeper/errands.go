@@ -23,9 +23,6 @@ import (
 // settingsLife is how long the proxy goes without reading apt's settings again.
 const settingsLife = time.Minute
 
-// CloudServer answers a node that has an identity until ctx ends, and closes the listener.
-type CloudServer = func(ctx context.Context, listener net.Listener, identity spec.Identity)
-
 // outsideEnvironment is what the keeper needs to find apt, its sources and the
 // cache. The hub, and so the nodes, get none of it.
 func outsideEnvironment() []string {
@@ -42,7 +39,7 @@ func outsideEnvironment() []string {
 type errands struct {
 	ids   idMap
 	hub   int
-	cloud CloudServer
+	cloud spec.CloudServer
 
 	// mu guards proxy, and read, which is when its settings were read.
 	mu    sync.Mutex

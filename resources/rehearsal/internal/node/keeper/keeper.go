@@ -22,6 +22,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"azrig/internal/poll"
+	"azrig/resources/rehearsal/internal/node/spec"
 	"azrig/resources/rehearsal/internal/node/wire"
 )
 
@@ -41,7 +42,7 @@ const homeCheckInterval = 250 * time.Millisecond
 
 // Main is the keeper process. It returns when the hub has ended, with the hub's
 // exit status: a hub that fails has said why.
-func Main(argument string, cloud CloudServer) (int, error) {
+func Main(argument string, cloud spec.CloudServer) (int, error) {
 	var ids idMap
 	if err := json.Unmarshal([]byte(argument), &ids); err != nil {
 		return 1, err

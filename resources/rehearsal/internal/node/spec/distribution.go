@@ -9,6 +9,9 @@ import (
 // HPCSuffix follows a distribution's name, and stands for Azure's HPC image of it.
 const HPCSuffix = "-hpc"
 
+// defaultDistribution is what a node pretends to be unless told otherwise.
+const defaultDistribution = "ubuntu-24.04"
+
 // Distribution is the system that a node pretends to be.
 type Distribution struct {
 	// ID, Like, Name, Version and Codename are the fields of os-release.
@@ -38,7 +41,7 @@ func LookupDistribution(name string) (Distribution, error) {
 		{"almalinux", "rhel centos fedora", "AlmaLinux", "9.6", "", "almalinux-9", hpc},
 		{"centos", "rhel fedora", "CentOS Linux", "7", "", "centos-7", false},
 	} {
-		if d.key == cmp.Or(plain, DefaultDistribution) {
+		if d.key == cmp.Or(plain, defaultDistribution) {
 			return d, nil
 		}
 		keys = append(keys, d.key)

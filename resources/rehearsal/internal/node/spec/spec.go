@@ -2,6 +2,7 @@
 package spec
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -50,45 +51,6 @@ type Spec struct {
 	NoSSH bool
 }
 
-// Identity stands for a machine's managed identity.
-type Identity struct {
-	// Home is the local cloud's folder, and Machine the id that it knows the node by.
-	Home, Machine string
-	// Subscription and Token are told to the node.
-	Subscription, Token string
-}
-
-// AccessPath is the file that holds the Access of a node with an identity.
-const AccessPath = "/run/azrig/cloud.json"
-
-// Access is how programs on a node reach the local cloud.
-type Access struct {
-	// Endpoint is the URL of an HTTP server on the node's own loopback.
-	Endpoint     string `json:"endpoint"`
-	Token        string `json:"token"`
-	Subscription string `json:"subscription"`
-}
-
-// Hardware is what a node's simulated tools report.
-type Hardware struct {
-	// CPUs and MemoryMiB are shown as one NUMA node. They limit nothing.
-	CPUs, MemoryMiB           int
-	GPUVendor, GPUModel       string
-	GPUs, IBPorts, IBRateGbps int
-	// FabricManager says that the GPUs are joined by NVSwitches.
-	FabricManager bool
-	// GPULost takes the last GPU off the bus; IBDown takes the last port down.
-	GPULost, IBDown bool
-	// SlowLink halves the bandwidth to other nodes.
-	SlowLink bool
-	// GPUStuck has the first GPU log an Xid that calls for a reset, in the first boot only.
-	GPUStuck bool
-	Disks    []Disk
-}
-
-// DefaultDistribution is what a node pretends to be unless told otherwise.
-const DefaultDistribution = "ubuntu-24.04"
-
 var (
 	hostnamePattern = pattern.New(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
 	userPattern     = pattern.New(`^[A-Za-z0-9_][A-Za-z0-9._-]{0,63}$`)
@@ -115,8 +77,56 @@ func (s Spec) Validate() error {
 	return err
 }
 
+// Identity stands for a machine's managed identity.
+type Identity struct {
+	// Home is the local cloud's folder, and Machine the id that it knows the node by.
+	Home, Machine string
+	// Subscription and Token are told to the node.
+	Subscription, Token string
+}
+
+// AccessPath is the file that holds the Access of a node with an identity.
+const AccessPath = "/run/azrig/cloud.json"
+
+// Access is how programs on a node reach the local cloud.
+type Access struct {
+	// Endpoint is the URL of an HTTP server on the node's own loopback.
+	Endpoint     string `json:"endpoint"`
+	Token        string `json:"token"`
+	Subscription string `json:"subscription"`
+}
+
+// CloudServer answers a node that has an identity until ctx ends, and closes
+// the listener. It runs in the keeper.
+type CloudServer func(ctx context.Context, listener net.Listener, identity Identity)
+
+// Hardware is what a node's simulated tools report.
+type Hardware struct {
+	// CPUs and MemoryMiB are shown as one NUMA node. They limit nothing.
+	CPUs, MemoryMiB           int
+	GPUVendor, GPUModel       string
+	GPUs, IBPorts, IBRateGbps int
+	// FabricManager says that the GPUs are joined by NVSwitches.
+	FabricManager bool
+	// GPULost takes the last GPU off the bus; IBDown takes the last port down.
+	GPULost, IBDown bool
+	// SlowLink halves the bandwidth to other nodes.
+	SlowLink bool
+	// GPUStuck has the first GPU log an Xid that calls for a reset, in the first boot only.
+	GPUStuck bool
+	Disks    []Disk
+}
+
 // HasNVIDIA reports whether there are GPUs and they are NVIDIA's, which those
 // of an unknown vendor are taken to be.
 func (h Hardware) HasNVIDIA() bool {
 	return h.GPUs > 0 && !strings.EqualFold(h.GPUVendor, "AMD")
+}
+
+// Result is how a command in a throwaway node ended.
+type Result struct {
+	// ExitCode is the program's exit status, or 128 plus the signal that killed it.
+	ExitCode int
+	// StandIns has one line, the name and arguments, per call of a stand-in.
+	StandIns []string
 }

@@ -78,12 +78,10 @@ func splice(channel ssh.Channel, requests <-chan *ssh.Request, conn net.Conn) {
 
 // strerror words a failure to connect as the C library, and so OpenSSH, does.
 func strerror(err error) string {
-	var errno syscall.Errno
-	var dns *net.DNSError
-	switch {
-	case errors.As(err, &dns):
+	if _, unknown := errors.AsType[*net.DNSError](err); unknown {
 		return "Name or service not known"
-	case errors.As(err, &errno):
+	}
+	if errno, known := errors.AsType[syscall.Errno](err); known {
 		return strings.ToUpper(errno.Error()[:1]) + errno.Error()[1:]
 	}
 	return "Connection timed out"

@@ -72,11 +72,12 @@ func run(args []string) (int, error) {
 		return 1, err
 	}
 	req := request{Options: o, UID: os.Getuid(), GID: os.Getgid(), Env: os.Environ(), Umask: unix.Umask(0)}
-	call := callDirect
+	var answer reply
 	if ownsTerminal() {
-		call = callOnTerminal
+		answer, err = callOnTerminal(conn, req)
+	} else {
+		answer, err = exchange(conn, req, os.Stdin, os.Stdout, os.Stderr)
 	}
-	answer, err := call(conn, req)
 	if err := errors.Join(err, answer.Failure.Err()); err != nil {
 		return 1, err
 	}
@@ -84,10 +85,6 @@ func run(args []string) (int, error) {
 		return answer.ExitCode, leaveTether(conn)
 	}
 	return answer.ExitCode, nil
-}
-
-func callDirect(conn *net.UnixConn, req request) (reply, error) {
-	return exchange(conn, req, os.Stdin, os.Stdout, os.Stderr)
 }
 
 func exchange(conn *net.UnixConn, req request, stdin, stdout, stderr *os.File) (reply, error) {

@@ -26,7 +26,7 @@ type options struct {
 var errUsage = errors.New("usage: sudo [-EHinSs] [-u user] [-g group] [VAR=value] [command [arg ...]]")
 
 func parseOptions(args []string) (o options, err error) {
-	for len(args) > 0 && err == nil {
+	for len(args) > 0 {
 		arg := args[0]
 		switch {
 		case arg == "--":
@@ -41,9 +41,9 @@ func parseOptions(args []string) (o options, err error) {
 		default:
 			return o.finish(args)
 		}
-	}
-	if err != nil {
-		return o, err
+		if err != nil {
+			return o, err
+		}
 	}
 	return o.finish(nil)
 }

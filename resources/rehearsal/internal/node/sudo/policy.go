@@ -123,8 +123,8 @@ func environment(req request, target account.Account, path string) account.Envir
 		env["HOME"] = target.Home
 	}
 	env.Set("USER="+target.Name, "LOGNAME="+target.Name, "PATH="+path)
-	env["SUDO_COMMAND"] = strings.Join(o.Command, " ")
-	env["SUDO_COMMAND"] = env["SUDO_COMMAND"][:min(len(env["SUDO_COMMAND"]), 4096)]
+	command := strings.Join(o.Command, " ")
+	env["SUDO_COMMAND"] = command[:min(len(command), 4096)]
 	return env
 }
 

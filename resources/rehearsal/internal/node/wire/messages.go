@@ -59,19 +59,13 @@ type Reply struct {
 	Failure *Failure
 	// Yes answers Running, Occupied and Retire.
 	Yes    bool
-	Result Result
+	Result spec.Result
 }
 
 // Job is a command for a throwaway node.
 type Job struct {
 	Args, Env []string
 	Root      bool
-}
-
-// Result is how a Job ended.
-type Result struct {
-	ExitCode int
-	StandIns []string
 }
 
 // Boot is the hub's first message to a node's init, with the files of its Job.
@@ -113,7 +107,7 @@ type Report struct {
 	// Booted comes with the master side of the node's console. A full node adds
 	// the slave side, and a pipe that gets a byte once its SSH server is up.
 	Booted *Booted
-	Result *Result
+	Result *spec.Result
 	// Lookup is a host name, an address or an alias. The hub answers with a Peer.
 	Lookup string
 }
