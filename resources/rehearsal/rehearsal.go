@@ -17,7 +17,7 @@ import (
 	"path/filepath"
 	"sync"
 
-	"azrig/internal/armschema"
+	"azrig/internal/review"
 	"azrig/resources/rehearsal/internal/arm"
 	"azrig/resources/rehearsal/internal/controlplane"
 	"azrig/resources/rehearsal/internal/fault"
@@ -34,9 +34,7 @@ const Subscription = "00000000-0000-4000-8000-00000000cafe"
 
 const (
 	homeVariable = "AZRIG_REHEARSAL_HOME"
-	// schemasVariable names a copy of Azure's schemas, to which every definition is then held.
-	schemasVariable = "AZRIG_REHEARSAL_SCHEMAS"
-	nodesFolder     = "nodes"
+	nodesFolder  = "nodes"
 )
 
 // ErrBadFault is wrapped by the error for a fault that cannot be injected.
@@ -127,8 +125,8 @@ func open(o Options, clears bool) (*Cloud, error) {
 	if clears {
 		settings.Vacated = func() error { return errors.Join(pool.Purge(context.Background()), os.RemoveAll(nodes)) }
 	}
-	if dir := os.Getenv(schemasVariable); dir != "" {
-		settings.Schemas = armschema.New(dir)
+	if socket := os.Getenv(review.Variable); socket != "" {
+		settings.Schemas = review.Socket(socket)
 	}
 	return &Cloud{plane: controlplane.New(settings), pool: pool}, nil
 }

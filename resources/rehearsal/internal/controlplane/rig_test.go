@@ -18,6 +18,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"azrig/internal/armschema"
+	"azrig/internal/review"
 	"azrig/internal/testenv"
 	"azrig/resources"
 	"azrig/resources/azure"
@@ -78,7 +79,7 @@ var referenceSchemas = sync.OnceValue(func() *armschema.Validator {
 })
 
 // Check holds all that the client writes to Azure's schemas.
-func (r *rig) Check(w armschema.Write) error {
+func (r *rig) Check(w review.Write) error {
 	if r.strict != nil {
 		return r.strict.Check(w)
 	}

@@ -3,7 +3,7 @@ package provider
 import (
 	"strings"
 
-	"azrig/internal/armschema"
+	"azrig/internal/review"
 	"azrig/resources/rehearsal/internal/arm"
 	"azrig/resources/rehearsal/internal/document"
 	"azrig/resources/rehearsal/internal/fault"
@@ -19,9 +19,9 @@ type View struct {
 	Schemas Schemas
 }
 
-// Schemas judges definitions, as an [armschema.Validator] does.
+// Schemas judges definitions, as a [review.Socket] does.
 type Schemas interface {
-	Check(armschema.Write) error
+	Check(review.Write) error
 }
 
 // Show returns a resource as a GET does. The caller may edit the result.
@@ -71,7 +71,7 @@ func (s *View) CheckSchema(id, version string, body document.Object) error {
 		return nil
 	}
 	present, _ := s.Lookup(id) // nil for a new resource
-	err := s.Schemas.Check(armschema.Write{Type: s.Kinds.At(id).Name, APIVersion: version, Name: arm.LastSegment(id), Body: body, Present: present})
+	err := s.Schemas.Check(review.Write{Type: s.Kinds.At(id).Name, APIVersion: version, Name: arm.LastSegment(id), Body: body, Present: present})
 	if err != nil {
 		return arm.BadRequest("InvalidRequestContent", "The definition of '%s' does not fit Azure's schema: %v", arm.LastSegment(id), err)
 	}

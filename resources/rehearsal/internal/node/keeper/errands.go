@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"azrig/internal/mirror"
+	"azrig/internal/review"
 	"azrig/resources/rehearsal/internal/node/spec"
 	"azrig/resources/rehearsal/internal/node/wire"
 )
@@ -27,7 +28,7 @@ const settingsLife = time.Minute
 // cache. The hub, and so the nodes, get none of it.
 func outsideEnvironment() []string {
 	env := []string{}
-	for name := range strings.FieldsSeq("AZRIG_REHEARSAL_SCHEMAS PATH HOME XDG_CACHE_HOME APT_CONFIG SSL_CERT_FILE SSL_CERT_DIR http_proxy https_proxy no_proxy HTTP_PROXY HTTPS_PROXY NO_PROXY") {
+	for name := range strings.FieldsSeq(review.Variable + " PATH HOME XDG_CACHE_HOME APT_CONFIG SSL_CERT_FILE SSL_CERT_DIR http_proxy https_proxy no_proxy HTTP_PROXY HTTPS_PROXY NO_PROXY") {
 		if value, set := os.LookupEnv(name); set {
 			env = append(env, name+"="+value)
 		}
