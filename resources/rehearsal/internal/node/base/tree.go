@@ -54,24 +54,35 @@ func (t *Tree) Dir(name string, mode fs.FileMode) {
 
 // File replaces a file or a link with a file.
 func (t *Tree) File(name string, mode fs.FileMode, content string) {
-	t.Fail(os.RemoveAll(t.place(name)))
-	t.Append(name, mode, content)
+	t.replace(name, func(path string) error { return t.write(path, os.O_EXCL, mode, content) })
 }
 
 // Append adds to a file. The mode applies if it is new.
 func (t *Tree) Append(name string, mode fs.FileMode, content string) {
-	file, err := os.OpenFile(t.place(name), os.O_WRONLY|os.O_CREATE|os.O_APPEND, SystemMode(mode, t.singleID))
-	if err == nil {
-		_, err = file.WriteString(content)
-		err = errors.Join(err, file.Close())
+	t.Fail(t.write(t.place(name), os.O_APPEND, mode, content))
+}
+
+func (t *Tree) write(path string, flag int, mode fs.FileMode, content string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flag, SystemMode(mode, t.singleID))
+	if err != nil {
+		return err
 	}
-	t.Fail(err)
+	_, err = file.WriteString(content)
+	return errors.Join(err, file.Close())
 }
 
 // Link makes or replaces a symbolic link.
 func (t *Tree) Link(name, target string) {
-	path := t.place(name)
-	t.Fail(errors.Join(os.RemoveAll(path), os.Symlink(target, path)))
+	t.replace(name, func(path string) error { return os.Symlink(target, path) })
+}
+
+// replace makes the parents, and removes what is in the way, only if create
+// fails without that. Every boot writes hundreds of names, and few need either.
+func (t *Tree) replace(name string, create func(path string) error) {
+	if err := create(filepath.Join(t.root, name)); err != nil {
+		path := t.place(name)
+		t.Fail(errors.Join(os.RemoveAll(path), create(path)))
+	}
 }
 
 // Copy copies a file, if it can be read, without any set-id bit.
