@@ -83,6 +83,10 @@ func (h *Handover) begin(observer Observer) Observer {
 	return &relief{Observer: observer, handover: h, repeated: maps.Clone(h.shown)}
 }
 
+// Close ends the uploads of early runs, and has hosts drop what they hold for each
+// other, in case no ordinary run has followed. The handover may be nil.
+func (h *Handover) Close() { h.sharedStock().depot.Close() }
+
 func (h *Handover) sharedStock() *stock {
 	if h == nil {
 		return &stock{}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 )
 
 const (
@@ -42,11 +43,13 @@ type supply struct {
 	wanted  context.Context
 	release func()
 
-	// mu guards the rest, and is held while a host is sent the parcel.
-	mu sync.Mutex
+	// futile counts the uploads since the last fetch.
+	futile atomic.Int32
+
+	// turn guards servers, and is held for as long as an upload lasts.
+	turn chan struct{}
 	// servers has every host that was sent it. Only the last is still asked.
 	servers []*server
-	futile  int
 }
 
 func (d *Depot) supply(p Parcel) *supply {
@@ -60,12 +63,13 @@ func (d *Depot) supply(p Parcel) *supply {
 	}
 	if d.supplies[p.Name][p.Version] == nil {
 		wanted, release := context.WithCancel(context.Background())
-		d.supplies[p.Name][p.Version] = &supply{fetches: make(chan struct{}, maxFetches), wanted: wanted, release: release}
+		d.supplies[p.Name][p.Version] = &supply{fetches: make(chan struct{}, maxFetches), wanted: wanted, release: release, turn: make(chan struct{}, 1)}
 	}
 	return d.supplies[p.Name][p.Version]
 }
 
 // Release has the hosts drop the parcels of a name, which none is being delivered.
+// It ends any upload of them, and waits for that.
 func (d *Depot) Release(name string) {
 	d.mu.Lock()
 	versions := d.supplies[name]
@@ -73,11 +77,11 @@ func (d *Depot) Release(name string) {
 	d.mu.Unlock()
 	for _, s := range versions {
 		s.release()
-		s.mu.Lock()
+		s.turn <- struct{}{}
 		for _, server := range s.servers {
 			server.drop()
 		}
-		s.mu.Unlock()
+		<-s.turn
 	}
 }
 
@@ -125,7 +129,7 @@ func (c *Courier) Deliver(ctx context.Context, p Parcel, use func(path string) e
 		var held *holding
 		held, why = c.fetch(ctx, p, from)
 		if why == nil {
-			s.fetched()
+			s.futile.Store(0)
 			err = use(held.path)
 			held.drop()
 			return true, err
@@ -135,49 +139,46 @@ func (c *Courier) Deliver(ctx context.Context, p Parcel, use func(path string) e
 	return false, ctx.Err()
 }
 
-// awaitServer is [supply.serverAfter], but returns no server once the context has ended.
-func (c *Courier) awaitServer(ctx context.Context, s *supply, p Parcel, failed *server, why error) (*server, bool) {
-	var from *server
-	var isOwn bool
-	found := make(chan struct{})
+// awaitServer returns the host to fetch from, or nil. If there is none but one that has
+// failed, the courier's own host takes over, since it must be sent the parcel anyway.
+func (c *Courier) awaitServer(ctx context.Context, s *supply, p Parcel, failed *server, why error) (from *server, isOwn bool) {
+	select {
+	case s.turn <- struct{}{}:
+	case <-ctx.Done():
+		return nil, false
+	}
+	from, needsUpload := s.serverAfter(failed)
+	if !needsUpload {
+		<-s.turn
+		return from, false
+	}
+	served := make(chan *server, 1)
 	go func() {
-		defer close(found)
-		from, isOwn = s.serverAfter(failed, func() *server { return c.serve(s.wanted, p, why) })
+		defer func() { <-s.turn }()
+		own := c.serve(s.wanted, p, why)
+		if own != nil {
+			s.servers = append(s.servers, own)
+		}
+		served <- own
 	}()
 	select {
-	case <-found:
-		return from, isOwn
+	case own := <-served:
+		return own, true
 	case <-ctx.Done():
 		return nil, false
 	}
 }
 
-// serverAfter returns the host to fetch from. If there is none but one that has
-// failed, the caller's own host takes over, since it must be sent the parcel anyway.
-func (s *supply) serverAfter(failed *server, serve func() *server) (from *server, isOwn bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.futile > maxFutile || s.wanted.Err() != nil {
+// serverAfter returns the last server, unless that has failed. Then it says whether to make another.
+func (s *supply) serverAfter(failed *server) (from *server, needsUpload bool) {
+	if s.futile.Load() > maxFutile || s.wanted.Err() != nil {
 		return nil, false
 	}
 	if n := len(s.servers); n > 0 && s.servers[n-1] != failed {
 		return s.servers[n-1], false
 	}
-	s.futile++
-	if s.futile > maxFutile {
-		return nil, false
-	}
-	from = serve()
-	if from != nil {
-		s.servers = append(s.servers, from)
-	}
-	return from, true
-}
-
-func (s *supply) fetched() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.futile = 0
+	uploads := s.futile.Add(1)
+	return nil, uploads <= maxFutile
 }
 
 // serve returns nil if the host cannot hold the parcel. why is its failure to fetch it, if it has tried.

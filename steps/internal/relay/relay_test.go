@@ -6,8 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"azrig/steps/remote"
 )
@@ -101,4 +104,61 @@ func TestAnUploadOutlastsTheDeliveryThatBeganIt(t *testing.T) {
 	if got, want := strings.Join(story, " "), "upload -b -a"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
+}
+
+// slowHost takes so long to answer, unless its connection is ended.
+type slowHost struct {
+	fakeHost
+	takes time.Duration
+	ended context.Context
+	end   func()
+}
+
+func (h *slowHost) Disconnect() { h.end() }
+
+func (h *slowHost) Start(context.Context, string, io.Writer) (remote.Stream, error) {
+	select {
+	case <-time.After(h.takes):
+		return h, nil
+	case <-h.ended.Done():
+		time.Sleep(time.Second)
+		return nil, io.EOF
+	}
+}
+
+func TestNoDeliveryWaitsForAnUploadThatItDoesNotNeed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var depot Depot
+		ctx, interrupt := context.WithTimeout(t.Context(), time.Minute)
+		defer interrupt()
+		began := time.Now()
+		// Each login takes the next of the times.
+		deliver := func(name, cutOff string, takes ...time.Duration) string {
+			courier := &Courier{Depot: &depot, Name: name, User: "admin", Address: name, Notice: func(string) {}}
+			courier.Connect = func() Conn {
+				host := &slowHost{fakeHost: fakeHost{cutOff: cutOff}, takes: takes[0]}
+				host.ended, host.end = context.WithCancel(t.Context())
+				takes = takes[1:]
+				return host
+			}
+			parcel := Parcel{Name: "p", Size: MinSize, Write: func(io.Writer) error { return nil }}
+			delivered, _ := courier.Deliver(ctx, parcel, func(string) error { return nil })
+			return fmt.Sprint(name, " ", delivered, " ", time.Since(began))
+		}
+		ends := make(chan string, 4)
+		ends <- deliver("a", "", 0)
+		go func() { ends <- deliver("fetches", "", 10*time.Second) }()
+		go func() { ends <- deliver("uploads", "a", time.Second, time.Hour) }()
+		time.Sleep(2 * time.Second)
+		ends <- deliver("waits", "")
+		got := []string{<-ends, <-ends, <-ends, <-ends}
+		slices.Sort(got)
+		if want := []string{"a true 0s", "fetches true 10s", "uploads false 1m0s", "waits false 1m0s"}; !slices.Equal(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+		depot.Close()
+		if took := time.Since(began); took != 61*time.Second {
+			t.Errorf("the depot closed after %s, and not with the end of the upload", took)
+		}
+	})
 }
