@@ -76,7 +76,7 @@ func (c *collector) follow(ctx context.Context, attempt *journal.Attempt, log *a
 	if log.Whole() {
 		return nil
 	}
-	if !log.announced && (attempt.Ending == journal.Running || c.session.Runner.Following()) {
+	if !log.announced && (attempt.Ending == journal.Running || c.session.Runner.Following(attempt)) {
 		log.announced = true
 		c.out.publish(log.running)
 	}
@@ -128,7 +128,7 @@ func (c *collector) logOf(ctx context.Context, s *stage, attempt *journal.Attemp
 		return nil, err
 	}
 	// The command that started the attempt may have had other values than this one.
-	if attempt.Sensitive && !c.session.Runner.Following() {
+	if attempt.Sensitive && !c.session.Runner.Following(attempt) {
 		log.Sensitive = true
 		log.recalled, err = c.session.Runner.Recall(ctx, attempt)
 		if err != nil {

@@ -72,7 +72,7 @@ func (r *Runner) Start(ctx context.Context, job Job) (*journal.Attempt, error) {
 	if attempt == nil {
 		return nil, r.broken(ctx, errors.New("the host's journal lacks the step that it just started"))
 	}
-	r.following = true
+	r.following = attempt
 	return attempt, nil
 }
 
@@ -163,8 +163,8 @@ func (r *Runner) borrow(ctx context.Context, bulk *bundle.Bulk) (bool, error) {
 	return answer == "borrowed", err
 }
 
-// Following reports whether a step was started and awaits [Runner.Follow].
-func (r *Runner) Following() bool { return r.following }
+// Following reports whether an attempt was just started, and awaits [Runner.Follow].
+func (r *Runner) Following(attempt *journal.Attempt) bool { return r.following == attempt }
 
 // Log takes an attempt's output, and knows how much of it it has had.
 type Log interface {
@@ -175,12 +175,13 @@ type Log interface {
 // Follow streams an attempt's output until the attempt has an ending and the
 // log is whole. If nothing runs it any more, that ending is Lost.
 func (r *Runner) Follow(ctx context.Context, attempt *journal.Attempt, log Log) error {
-	for r.following || attempt.Ending == journal.Running {
+	for r.Following(attempt) || attempt.Ending == journal.Running {
 		req := request{log: log, timeout: attempt.Timeout + transferTimeout}
-		if !r.following {
+		if r.Following(attempt) {
+			r.following = nil
+		} else {
 			req.words = logRequest("follow", attempt, log.Offset())
 		}
-		r.following = false
 		if _, err := r.ask(ctx, req); err != nil || attempt.Ending != journal.Running {
 			return err
 		}

@@ -129,8 +129,10 @@ type Runner struct {
 	login string
 	// staged is the bundle that the node is believed to have.
 	staged *bundle.Bundle
-	// following is set while the node streams a log unasked.
-	following bool
+	// following is the attempt whose log the node streams unasked, or nil.
+	following *journal.Attempt
+	// cutShort says that an answer was not read to its end.
+	cutShort bool
 }
 
 // Open logs in, becomes root and reads the journal.
@@ -227,6 +229,10 @@ func (r *Runner) do(ctx context.Context, words ...string) error {
 
 // ask returns the text of an "ok" answer, and any other as an error.
 func (r *Runner) ask(ctx context.Context, req request) (string, error) {
+	// What is left of another answer, a script's output among it, would be taken for this one.
+	if r.cutShort || r.following != nil {
+		return "", r.broken(ctx, ErrDropped)
+	}
 	limited, cancel := context.WithTimeout(ctx, answerTimeout+req.timeout)
 	defer cancel()
 	defer context.AfterFunc(limited, r.Close)()
@@ -234,6 +240,10 @@ func (r *Runner) ask(ctx context.Context, req request) (string, error) {
 	if err := r.send(req); err != nil && !errors.Is(err, ErrDropped) {
 		return "", r.broken(ctx, err)
 	}
+	return r.readAnswer(ctx, req)
+}
+
+func (r *Runner) readAnswer(ctx context.Context, req request) (string, error) {
 	for {
 		line, err := r.answers.ReadString('\n')
 		if err != nil {
@@ -322,6 +332,7 @@ func conclude(answer string) (string, error) {
 // broken closes a runner whose answer was cut short.
 func (r *Runner) broken(ctx context.Context, err error) error {
 	defer r.Close()
+	r.cutShort = true
 	if !errors.Is(err, ErrDropped) {
 		return err
 	}

@@ -116,6 +116,27 @@ func TestAStepIsUploadedStartedAndFollowed(t *testing.T) {
 	}
 }
 
+// fullLog is on a disk that has no room.
+type fullLog struct{ memoryLog }
+
+func (*fullLog) Write([]byte) (int, error) { return 0, io.ErrShortWrite }
+
+func TestALogThatWasNotTakenIsNoAnswerToTheNextRequest(t *testing.T) {
+	for name, log := range map[string]Log{"never made": nil, "not written": &fullLog{}} {
+		r, _ := open(t, opened+ok+ok+"record start s 1 step h boot1 2 1 .\n"+ok+"log 2\na\nlog 2\nb\n"+ok)
+		attempt, err := r.Start(t.Context(), newJob())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if log != nil && !errors.Is(r.Follow(t.Context(), attempt, log), io.ErrShortWrite) {
+			t.Fatal("the log's failure is not reported")
+		}
+		if err := r.Reboot(t.Context()); !errors.Is(err, ErrDropped) {
+			t.Errorf("after a log that was %s, got %v; want a drop", name, err)
+		}
+	}
+}
+
 func TestAnAttemptThatNothingRunsIsLost(t *testing.T) {
 	const started = "record start s 1 step h boot1 2 1 .\nrecord pid s 1 40 41 999 1 .\n"
 	r, conn := open(t, opened+started+ok+ok+"record end s 1 lost - - 2 .\n"+ok+"done missing\n")
@@ -147,7 +168,7 @@ func TestEachRefusalHasItsError(t *testing.T) {
 
 func TestSecretsGoRoundTheRootShell(t *testing.T) {
 	const inbox = "done ok /run/inbox\n"
-	r, conn := open(t, opened+ok+inbox+ok+"record start s 1 step h boot1 2 1 .\n"+ok+inbox+inbox)
+	r, conn := open(t, opened+ok+inbox+ok+"record start s 1 step h boot1 2 1 .\n"+ok+"record end s 1 exit 0 - 2 .\n"+ok+inbox+inbox)
 	var kept []byte
 	conn.run = func(_ context.Context, command remote.Command) (code int, err error) {
 		if command.Stdin != nil {
@@ -162,6 +183,9 @@ func TestSecretsGoRoundTheRootShell(t *testing.T) {
 	job.Secrets = []string{"hunter 2"}
 	job.Env["KEY"] = "hunter 2"
 	attempt, err := r.Start(t.Context(), job)
+	if err == nil {
+		err = r.Follow(t.Context(), attempt, &memoryLog{})
+	}
 	if err != nil {
 		t.Fatal(err)
 	}
