@@ -34,7 +34,7 @@ func (r *run) pack() {
 	if r.Early.lacksLists() {
 		r.common = slices.DeleteFunc(r.common, func(file bundle.File) bool { return strings.HasPrefix(file.Name, "hostlists/") })
 	}
-	merged := byName(r.common)
+	merged := bundle.ByName(r.common)
 	for _, s := range r.stages {
 		files := slices.Concat(s.Files, slices.DeleteFunc(slices.Clone(r.common), func(file bundle.File) bool {
 			return slices.ContainsFunc(s.Files, func(own bundle.File) bool { return own.Name == file.Name })
@@ -44,7 +44,7 @@ func (r *run) pack() {
 			s.bundle = bundle.New(files, onHosts)
 			continue
 		}
-		maps.Copy(merged, byName(s.Files))
+		maps.Copy(merged, bundle.ByName(s.Files))
 	}
 	// Hosts with the same steps share a bundle.
 	bundles := map[string]*bundle.Bundle{}
@@ -66,21 +66,13 @@ func (r *run) pack() {
 
 // sharedFiles adds those of the stages that have no bundle of their own.
 func sharedFiles(stages []*stage, common []bundle.File) []bundle.File {
-	files := byName(common)
+	files := bundle.ByName(common)
 	for _, s := range stages {
 		if s.bundle == nil {
-			maps.Copy(files, byName(s.Files))
+			maps.Copy(files, bundle.ByName(s.Files))
 		}
 	}
 	return slices.Collect(maps.Values(files))
-}
-
-func byName(files []bundle.File) map[string]bundle.File {
-	named := map[string]bundle.File{}
-	for _, file := range files {
-		named[file.Name] = file
-	}
-	return named
 }
 
 // layout describes the working folder of the local steps, or of the others. It has

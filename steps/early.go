@@ -3,6 +3,7 @@ package steps
 import (
 	"context"
 	"maps"
+	"slices"
 	"sync"
 )
 
@@ -168,12 +169,6 @@ func (r Report) Begun() Report {
 	for _, result := range r.Results {
 		begun[result.Step] = begun[result.Step] || result.Attempt > 0
 	}
-	results := r.Results
-	r.Results = nil
-	for _, result := range results {
-		if begun[result.Step] {
-			r.Results = append(r.Results, result)
-		}
-	}
+	r.Results = slices.DeleteFunc(slices.Clone(r.Results), func(result Result) bool { return !begun[result.Step] })
 	return r
 }

@@ -27,7 +27,7 @@ func RecordFaults(ctx context.Context, conn *remote.Host, cluster, machine strin
 	defer node.Close()
 	var lines []journal.Amendment
 	for _, kind := range slices.Sorted(maps.Keys(found)) {
-		if found[kind] != "" || slices.ContainsFunc(node.Journal.Faults, func(f journal.Fault) bool { return f.Kind == kind }) {
+		if found[kind] != "" || node.Journal.Fault(kind).Text != "" {
 			lines = append(lines, journal.FaultRecord(kind, found[kind]))
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,7 +13,7 @@ import (
 // OwnJournal is the journal of this very host, for a program that runs there between builds.
 type OwnJournal struct {
 	path    string
-	journal journal.Journal
+	journal *journal.Journal
 }
 
 // ReadOwnJournal reads the file as it is now.
@@ -23,13 +22,11 @@ func ReadOwnJournal(path string) (*OwnJournal, error) {
 	if err != nil {
 		return nil, err
 	}
-	own := &OwnJournal{path: path}
-	for line := range strings.Lines(string(text)) {
-		if err := own.journal.Apply(line); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
+	parsed, err := journal.Parse(string(text))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return own, nil
+	return &OwnJournal{path: path, journal: parsed}, nil
 }
 
 // Has reports whether a step has run here, and was in the config at the last build.
@@ -49,10 +46,7 @@ func (o *OwnJournal) Running(boot string) string {
 // RecordFault is [RecordFaults] for one kind. It writes only what is news, as is
 // a fault that has come back after the named check passed.
 func (o *OwnJournal) RecordFault(kind, text, check string) error {
-	var known journal.Fault
-	if i := slices.IndexFunc(o.journal.Faults, func(f journal.Fault) bool { return f.Kind == kind }); i >= 0 {
-		known = o.journal.Faults[i]
-	}
+	known := o.journal.Fault(kind)
 	last := o.journal.Last(check)
 	outdated := text != "" && last != nil && outcomeOf(last).Done() && o.journal.Follows(last, known)
 	if known.Text == text && !outdated {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"azrig/internal/slowdigest"
 	"azrig/steps/internal/bundle"
 	"azrig/steps/internal/jump"
 	"azrig/steps/internal/script"
@@ -30,7 +31,7 @@ type stage struct {
 	// These are evaluated once, for the first host that needs them.
 	resolved func() (*Script, error)
 	inputs   func() (jump.Inputs, error)
-	digests  script.Digests
+	digests  slowdigest.Salted
 
 	// ended is closed when every host has given its result.
 	ended chan struct{}
@@ -93,7 +94,7 @@ func (s *stage) digest(like string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return s.digests.Of(resolved, like), nil
+	return s.digests.Of(resolved.Counted(), like), nil
 }
 
 // finish takes a host's result. failed counts it against the tolerance, and

@@ -7,7 +7,6 @@ import (
 
 	"azrig/internal/poll"
 	"azrig/steps/internal/journal"
-	"azrig/steps/internal/runner"
 )
 
 // cancelTimeout allows for the time that a script gets to end by itself.
@@ -46,7 +45,7 @@ func Survey(ctx context.Context, graph *Graph, options Options, mode SurveyMode)
 	answers := askHosts(r, func(h *hostRun) Contact {
 		var err error
 		if h.Sealed == "" && h.selected() {
-			surveyor := &surveyor{run: r, mode: mode, history: h.history, session: h.session, collector: h.collector}
+			surveyor := &surveyor{run: r, mode: mode, collector: h.collector}
 			err = h.session.Persist(ctx, surveyor.survey)
 		}
 		return Contact{Err: err, Uptime: h.session.Node.Uptime, Kernel: h.session.Node.Kernel, Faults: h.history.faults()}
@@ -60,11 +59,9 @@ func Survey(ctx context.Context, graph *Graph, options Options, mode SurveyMode)
 
 // surveyor is a [Survey] of one host.
 type surveyor struct {
-	run       *run
-	mode      SurveyMode
-	history   *history
-	session   *runner.Session
-	collector *collector
+	*collector
+	run  *run
+	mode SurveyMode
 }
 
 func (v *surveyor) survey(ctx context.Context) error {
@@ -86,26 +83,26 @@ func (v *surveyor) surveyStep(ctx context.Context, s *stage) error {
 	last := v.history.last(s)
 	if last == nil {
 		if known, ok := v.history.remembered(s); ok && known.Attempt > 0 {
-			v.run.out.record(s.result(v.history.name, Pending, "")) // that was another machine
+			v.out.record(s.result(v.history.name, Pending, "")) // that was another machine
 		}
 		return nil
 	}
 	if v.run.WithoutLogs && !v.keepsSecretsOf(ctx, s, last) {
 		result, _ := v.history.fetchedBefore(s, last)
-		v.run.out.record(v.history.asItStands(s, last, result))
+		v.out.record(v.history.asItStands(s, last, result))
 		return nil
 	}
 	wasRunning := last.Ending == journal.Running
 	watched := v.mode == Watch && v.run.Selection.hasStep(s)
 	if wasRunning && !watched {
-		return v.collector.peek(ctx, s, last)
+		return v.peek(ctx, s, last)
 	}
-	result, err := v.collector.collect(ctx, s, last)
+	result, err := v.collect(ctx, s, last)
 	if err != nil {
 		return err
 	}
 	result = v.history.asItStands(s, last, result)
-	v.run.out.record(result)
+	v.out.record(result)
 	if wasRunning {
 		v.run.Observer.Result(result)
 	}

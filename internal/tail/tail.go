@@ -47,6 +47,9 @@ func (b *Buffer) Lines(n int) []string {
 	return lines[max(0, len(lines)-n):]
 }
 
+// Summary returns those [Buffer.Lines] as one, for a message. It is empty if there are none.
+func (b *Buffer) Summary(n int) string { return strings.Join(b.Lines(n), "; ") }
+
 // File returns up to n last lines of a file, and none if it cannot be read.
 func File(path string, n int) []string {
 	file, err := os.Open(path)

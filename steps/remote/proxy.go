@@ -6,7 +6,6 @@ import (
 	"io"
 	"net"
 	"os/exec"
-	"strings"
 	"time"
 
 	"azrig/internal/tail"
@@ -61,8 +60,8 @@ func (c *proxyConn) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	if said := c.stderr.Lines(2); len(said) > 0 {
-		return fmt.Errorf("its ProxyCommand ended: %s", strings.Join(said, "; "))
+	if said := c.stderr.Summary(2); said != "" {
+		return fmt.Errorf("its ProxyCommand ended: %s", said)
 	}
 	return err
 }

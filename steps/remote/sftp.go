@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"github.com/pkg/sftp"
@@ -41,8 +40,8 @@ func startSFTP(ctx context.Context, link *link) (*sftp.Client, error) {
 	if errors.Is(limited.Err(), context.DeadlineExceeded) {
 		err = fmt.Errorf("no answer in %s", sftpStartTimeout)
 	}
-	if lines := printed.Lines(3); len(lines) > 0 {
-		return nil, fmt.Errorf("%w; the login printed: %s", err, strings.Join(lines, "; "))
+	if said := printed.Summary(3); said != "" {
+		return nil, fmt.Errorf("%w; the login printed: %s", err, said)
 	}
 	return nil, err
 }

@@ -3,23 +3,17 @@
 package bundle
 
 import (
-	"archive/tar"
 	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"slices"
 	"strings"
 	"sync"
 	"time"
-
-	"azrig/internal/tarball"
 )
-
-const stampName = ".azrig-stamp"
 
 // File is one file of the working folder.
 type File struct {
@@ -55,6 +49,15 @@ func Names(files []File) []string {
 	return names
 }
 
+// ByName indexes files. Of two with one name, it has the later.
+func ByName(files []File) map[string]File {
+	named := map[string]File{}
+	for _, file := range files {
+		named[file.Name] = file
+	}
+	return named
+}
+
 // Bundle is a set of files that travel together, as one tar stream.
 type Bundle struct {
 	// Stamp identifies the content. The node keeps it beside the files.
@@ -68,6 +71,22 @@ type Bundle struct {
 
 	mu      sync.Mutex // guards streams
 	streams map[variant]Stream
+}
+
+// Bulk is a part of one or more bundles that can travel by itself, as the same
+// bytes for every host whose admin has the same ids.
+type Bulk struct {
+	// Name identifies the content.
+	Name  string
+	files []File
+	// when is the time of its files, and so of the rest of their bundles.
+	when time.Time
+}
+
+// NewBulk takes files that are not links.
+func NewBulk(files []File) *Bulk {
+	b := New(files, Layout{})
+	return &Bulk{Name: b.Stamp, files: b.files, when: justPast()}
 }
 
 // Layout describes the whole of a working folder, of which a bundle may be a part.
@@ -103,42 +122,6 @@ func (f File) entry() string {
 		return "x" + entry
 	}
 	return entry
-}
-
-// Archive gives every entry the same time, which lies in the past so that any
-// later write changes it. The stamp comes last and vouches for the rest.
-func (b *Bundle) Archive(uid, gid int, home string) []tarball.Entry {
-	return owned(b.stamped(entriesOf(b.files, home)), uid, gid, justPast())
-}
-
-func justPast() time.Time { return time.Now().Add(-2 * time.Second).Truncate(time.Second) }
-
-func entriesOf(files []File, home string) []tarball.Entry {
-	var entries []tarball.Entry
-	for _, file := range files {
-		entry := tarball.Entry{Header: tar.Header{Name: file.Name, Mode: int64(file.Mode.Perm()), Size: file.Size}, Body: file.copyTo}
-		if file.IsLink() {
-			entry = tarball.Entry{Header: tar.Header{Typeflag: tar.TypeSymlink, Name: file.Name, Mode: 0o777, Linkname: path.Join(home, file.Link)}}
-		}
-		entries = append(entries, entry)
-	}
-	top := tarball.Entry{Header: tar.Header{Typeflag: tar.TypeDir, Name: "./", Mode: 0o755}}
-	return append([]tarball.Entry{top}, tarball.WithFolders(entries)...)
-}
-
-// stamped adds the stamp, which is executable so that the node can tell a noexec mount.
-func (b *Bundle) stamped(entries []tarball.Entry) []tarball.Entry {
-	return append(entries, tarball.File(stampName, 0o755, []byte(b.Stamp+"\n")))
-}
-
-func owned(entries []tarball.Entry, uid, gid int, when time.Time) []tarball.Entry {
-	for i := range entries {
-		entries[i].Uid = uid
-		entries[i].Gid = gid
-		entries[i].ModTime = when
-		entries[i].Format = tar.FormatGNU
-	}
-	return entries
 }
 
 func (f File) copyTo(w io.Writer) error {

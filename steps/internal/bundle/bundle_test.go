@@ -35,7 +35,7 @@ func TestTheStampFollowsContentModeAndLayout(t *testing.T) {
 func TestAnArchiveEndsWithItsStamp(t *testing.T) {
 	files := []File{Text("scripts/a/b", 0o700, []byte("1")), {Name: "scripts/key", Link: ".ssh/id_rsa"}}
 	var packed bytes.Buffer
-	if err := tarball.Write(&packed, New(files, Layout{}).Archive(1000, 100, "/home/a")); err != nil {
+	if err := tarball.Write(&packed, New(files, Layout{}).archive(Owner{1000, 100, "/home/a"}, false)); err != nil {
 		t.Fatal(err)
 	}
 	var got []string

@@ -19,6 +19,14 @@ func FaultRecord(kind, text string) Amendment {
 	return Amendment{"fault", kind, cmp.Or(url.QueryEscape(text), "-")}
 }
 
+// Fault returns the one of a kind that still stands. It has no Text if none does.
+func (j *Journal) Fault(kind string) Fault {
+	if i := slices.IndexFunc(j.Faults, func(f Fault) bool { return f.Kind == kind }); i >= 0 {
+		return j.Faults[i]
+	}
+	return Fault{}
+}
+
 func (j *Journal) setFault(kind, escaped string) {
 	j.Faults = slices.DeleteFunc(j.Faults, func(f Fault) bool { return f.Kind == kind })
 	if text, _ := url.QueryUnescape(optional(escaped)); text != "" {

@@ -107,8 +107,8 @@ func (j *Journal) Attempts(step string) []*Attempt {
 
 // Last returns a step's latest attempt, or nil.
 func (j *Journal) Last(step string) *Attempt {
-	if attempts := j.Attempts(step); len(attempts) > 0 {
-		return attempts[len(attempts)-1]
+	if record := j.byStep[step]; record != nil {
+		return record.Last()
 	}
 	return nil
 }
@@ -129,6 +129,17 @@ func (j *Journal) Open() *Attempt {
 func (j *Journal) ChangedSince(attempt *Attempt) bool {
 	later := j.attempts[slices.Index(j.attempts, attempt)+1:]
 	return slices.ContainsFunc(later, func(a *Attempt) bool { return !a.Check })
+}
+
+// Parse reads the text of a journal.
+func Parse(text string) (*Journal, error) {
+	j := &Journal{}
+	for line := range strings.Lines(text) {
+		if err := j.Apply(line); err != nil {
+			return nil, err
+		}
+	}
+	return j, nil
 }
 
 // Apply takes in one line. Torn lines and unknown kinds of line are passed over.

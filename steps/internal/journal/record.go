@@ -2,7 +2,6 @@ package journal
 
 import (
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -90,15 +89,4 @@ func (j *Journal) Suppose(amendments ...Amendment) {
 	for _, amendment := range amendments {
 		j.amend(amendment[0], amendment[1:], time.Time{})
 	}
-}
-
-// Parse reads the text of a journal.
-func Parse(text string) (*Journal, error) {
-	j := &Journal{}
-	for line := range strings.Lines(text) {
-		if err := j.Apply(line); err != nil {
-			return nil, err
-		}
-	}
-	return j, nil
 }

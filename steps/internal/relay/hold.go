@@ -134,7 +134,7 @@ func (c *Courier) hold(ctx context.Context, send func(io.Writer) error, words ..
 	held, err := converse(stream, holdSource+shell.Join(words...), send)
 	if errors.Is(err, io.EOF) {
 		stream.Exited() // by when all that it said has arrived
-		err = errors.New(cmp.Or(strings.Join(stderr.Lines(2), "; "), "the connection dropped"))
+		err = errors.New(cmp.Or(stderr.Summary(2), "the connection dropped"))
 	}
 	if err != nil {
 		conn.Disconnect()

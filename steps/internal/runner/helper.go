@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"azrig/internal/mask"
@@ -50,7 +49,7 @@ func (h Helper) Run(ctx context.Context, conn Conn, secrets func() []string) err
 	case ctx.Err() == nil && limited.Err() != nil:
 		return &InputError{fmt.Errorf("%s took more than %s", h.Doing, h.Timeout)}
 	case err == nil && code != 0:
-		return &InputError{fmt.Errorf("%s failed: %s", h.Doing, mask.String(strings.Join(stderr.Lines(3), "; "), secrets()))}
+		return &InputError{fmt.Errorf("%s failed: %s", h.Doing, mask.String(stderr.Summary(3), secrets()))}
 	}
 	return err
 }

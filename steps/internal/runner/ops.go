@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"math"
@@ -78,10 +77,15 @@ func (r *Runner) Start(ctx context.Context, job Job) (*journal.Attempt, error) {
 
 // prepareUser returns as whom a job runs, and sends what the node needs for that.
 func (r *Runner) prepareUser(ctx context.Context, job Job) (string, error) {
-	if job.Sudo || r.uid == 0 {
+	if job.Sudo || r.admin.UID == 0 {
 		return "root", nil
 	}
-	return "admin", r.sendLogin(ctx)
+	if r.login == "" {
+		return "admin", nil
+	}
+	err := r.do(ctx, "login", r.login)
+	r.login = ""
+	return "admin", err
 }
 
 // jobSource uses only builtins, so that no other program sees the variables.
@@ -96,15 +100,6 @@ func (r *Runner) jobSource(job Job) string {
 	return source.String()
 }
 
-func (r *Runner) sendLogin(ctx context.Context) error {
-	if r.login == "" {
-		return nil
-	}
-	_, err := r.ask(ctx, request{words: []string{"login", r.login}})
-	r.login = ""
-	return err
-}
-
 // Stage puts a bundle in place without starting anything.
 func (r *Runner) Stage(ctx context.Context, b *bundle.Bundle, files []string) error {
 	return r.withBundle(ctx, b, append([]string{"stage"}, stageWords(b, files)...))
@@ -117,9 +112,10 @@ func stageWords(b *bundle.Bundle, files []string) []string {
 
 // withBundle makes a request, and again after an upload if the node wants one.
 func (r *Runner) withBundle(ctx context.Context, b *bundle.Bundle, words []string) error {
+	req := request{words: words, timeout: transferTimeout}
 	// A node with no history cannot have it, so asking would waste a round trip.
 	if len(r.Journal.Records()) > 0 || r.staged == b || words[0] == "stage" {
-		if _, err := r.ask(ctx, request{words: words, timeout: transferTimeout}); !errors.Is(err, errUnstaged) {
+		if _, err := r.ask(ctx, req); !errors.Is(err, errUnstaged) {
 			return err
 		}
 	}
@@ -127,7 +123,7 @@ func (r *Runner) withBundle(ctx context.Context, b *bundle.Bundle, words []strin
 		return err
 	}
 	r.staged = b
-	_, err := r.ask(ctx, request{words: words, timeout: transferTimeout})
+	_, err := r.ask(ctx, req)
 	return err
 }
 
@@ -136,7 +132,7 @@ func (r *Runner) upload(ctx context.Context, b *bundle.Bundle) error {
 	if err != nil {
 		return err
 	}
-	stream, err := b.Stream(bundle.Owner{UID: r.uid, GID: r.gid, Home: r.home}, borrowed)
+	stream, err := b.Stream(r.admin, borrowed)
 	if err != nil {
 		return err
 	}
@@ -150,11 +146,11 @@ func (r *Runner) borrow(ctx context.Context, bulk *bundle.Bulk) (bool, error) {
 	if bulk == nil {
 		return false, nil
 	}
-	stream, err := bulk.Stream(r.uid, r.gid)
+	stream, err := bulk.Stream(r.admin)
 	if err != nil {
 		return false, err
 	}
-	parcel := relay.Parcel{Name: bulk.Name, Version: fmt.Sprintf("%d:%d", r.uid, r.gid), Size: stream.Size, Write: stream.Write}
+	parcel := relay.Parcel{Name: bulk.Name, Version: r.admin.IDs(), Size: stream.Size, Write: stream.Write}
 	var answer string
 	_, err = r.courier.Deliver(ctx, parcel, func(path string) (err error) {
 		answer, err = r.ask(ctx, request{words: []string{"borrow", path}})

@@ -12,13 +12,11 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
-	"azrig/internal/shell"
 	"azrig/internal/tail"
 	"azrig/steps/internal/bundle"
 	"azrig/steps/internal/journal"
@@ -118,13 +116,12 @@ type Node struct {
 type Runner struct {
 	Node
 
-	conn     Conn
-	courier  *relay.Courier
-	wire     wire
-	answers  *bufio.Reader
-	stderr   *tail.Buffer
-	home     string
-	uid, gid int
+	conn    Conn
+	courier *relay.Courier
+	wire    wire
+	answers *bufio.Reader
+	stderr  *tail.Buffer
+	admin   bundle.Owner
 	// login is emptied once the node has it.
 	login string
 	// staged is the bundle that the node is believed to have.
@@ -159,14 +156,13 @@ func (r *Runner) open(ctx context.Context, scope Scope) error {
 	r.wire.out = stream
 	r.answers = bufio.NewReaderSize(stream, 1<<10)
 	_, _ = r.wire.Write(source()) // the greeting's absence says more
-	r.home, err = r.readGreeting()
+	err = r.readGreeting()
 	if err != nil && stream.Exited() {
-		return &LoginError{Output: strings.Join(r.stderr.Lines(3), "; ")}
+		return &LoginError{Output: r.stderr.Summary(3)}
 	} else if err != nil {
 		return dropped(ctx)
 	}
-	owner := fmt.Sprintf("%d:%d", r.uid, r.gid)
-	answer, err := r.ask(ctx, request{words: []string{"open", scope.Cluster, scope.Machine, r.home, scope.Folder, owner}})
+	answer, err := r.ask(ctx, request{words: []string{"open", scope.Cluster, scope.Machine, r.admin.Home, scope.Folder, r.admin.IDs()}})
 	if err != nil {
 		return err
 	}
@@ -176,7 +172,8 @@ func (r *Runner) open(ctx context.Context, scope Scope) error {
 	}
 	r.Boot = words[0]
 	r.Machine = words[1]
-	r.Uptime = time.Duration(max(number(words[2]), 0)) * time.Second
+	uptime, _ := strconv.ParseUint(words[2], 10, 32) // 0 if it is not known
+	r.Uptime = time.Duration(uptime) * time.Second
 	r.Kernel = words[3]
 	r.Systemd = words[4] == "systemd"
 	r.Folder = words[5]
@@ -184,22 +181,22 @@ func (r *Runner) open(ctx context.Context, scope Scope) error {
 }
 
 // readGreeting passes over whatever the user's start-up files print.
-func (r *Runner) readGreeting() (home string, err error) {
+func (r *Runner) readGreeting() error {
 	var login strings.Builder
 	for {
 		line, err := r.answers.ReadString('\n')
 		switch user, isUser := strings.CutPrefix(line, "azrig-user "); {
 		case err != nil:
-			return "", err
+			return err
 		case line == "azrig-login\n":
 			login.Reset()
 		case line == "azrig-runner\n":
-			return home, nil
+			return nil
 		case isUser && strings.Count(user, " ") >= 2:
 			words := strings.SplitN(strings.TrimSuffix(user, "\n"), " ", 3)
-			r.uid = number(words[0])
-			r.gid = number(words[1])
-			home = words[2]
+			r.admin.UID, _ = strconv.Atoi(words[0]) // bash keeps both as numbers
+			r.admin.GID, _ = strconv.Atoi(words[1])
+			r.admin.Home = words[2]
 			r.login = login.String()
 		case login.Len() < 1<<20:
 			login.WriteString(line)
@@ -209,171 +206,3 @@ func (r *Runner) readGreeting() (home string, err error) {
 
 // Close ends the shell and its connection. Steps carry on.
 func (r *Runner) Close() { r.conn.Disconnect() }
-
-// request is one call of a function in runner.sh.
-type request struct {
-	// words is empty to read an answer that comes unasked.
-	words   []string
-	payload func(io.Writer) error
-	timeout time.Duration
-	log     io.Writer
-	// tell receives the kind and text of "wait" and "note" lines.
-	tell func(kind, text string)
-}
-
-// do makes a request whose answer only says whether it worked.
-func (r *Runner) do(ctx context.Context, words ...string) error {
-	_, err := r.ask(ctx, request{words: words})
-	return err
-}
-
-// ask returns the text of an "ok" answer, and any other as an error.
-func (r *Runner) ask(ctx context.Context, req request) (string, error) {
-	// What is left of another answer, a script's output among it, would be taken for this one.
-	if r.cutShort || r.following != nil {
-		return "", r.broken(ctx, ErrDropped)
-	}
-	limited, cancel := context.WithTimeout(ctx, answerTimeout+req.timeout)
-	defer cancel()
-	defer context.AfterFunc(limited, r.Close)()
-	// A shell that stopped reading may have said why.
-	if err := r.send(req); err != nil && !errors.Is(err, ErrDropped) {
-		return "", r.broken(ctx, err)
-	}
-	return r.readAnswer(ctx, req)
-}
-
-func (r *Runner) readAnswer(ctx context.Context, req request) (string, error) {
-	for {
-		line, err := r.answers.ReadString('\n')
-		if err != nil {
-			return "", r.broken(ctx, ErrDropped)
-		}
-		line, err = r.applyRecords(strings.TrimSuffix(line, "\n"))
-		if err != nil {
-			return "", r.broken(ctx, err)
-		}
-		kind, text, _ := strings.Cut(line, " ")
-		switch kind {
-		case "done":
-			return conclude(text)
-		case "log":
-			err = r.copyLog(req.log, text)
-		case "marker":
-			r.Markers = append(r.Markers, text)
-		case "mount":
-			mark, folder, _ := strings.Cut(text, " ")
-			r.Mounts[mark] = folder
-		case "wait", "note":
-			req.tell(kind, text)
-		}
-		if err != nil {
-			return "", r.broken(ctx, err)
-		}
-	}
-}
-
-// applyRecords takes in the records that a line starts with, and returns the rest.
-func (r *Runner) applyRecords(line string) (_ string, err error) {
-	for err == nil && strings.HasPrefix(line, "record ") {
-		var record string
-		record, line, _ = strings.Cut(strings.TrimPrefix(line, "record "), "\t")
-		err = r.Journal.Apply(record)
-	}
-	return line, err
-}
-
-func (r *Runner) send(req request) error {
-	if len(req.words) == 0 {
-		return nil
-	}
-	if _, err := io.WriteString(&r.wire, shell.Join(req.words...)+"\n"); err != nil || req.payload == nil {
-		return err
-	}
-	return req.payload(&r.wire)
-}
-
-func (r *Runner) copyLog(log io.Writer, size string) error {
-	remaining, err := strconv.Atoi(size)
-	for err == nil && remaining > 0 {
-		if _, err := r.answers.Peek(1); err != nil {
-			return ErrDropped
-		}
-		chunk, _ := r.answers.Peek(min(remaining, r.answers.Buffered()))
-		_, err = log.Write(chunk)
-		skipped, _ := r.answers.Discard(len(chunk))
-		remaining -= skipped
-		if remaining > 64<<10 {
-			r.answers = bufio.NewReaderSize(r.answers, 64<<10)
-		}
-	}
-	return err
-}
-
-func conclude(answer string) (string, error) {
-	switch status, text, _ := strings.Cut(answer, " "); status {
-	case "ok":
-		return text, nil
-	case "busy", "stale":
-		return "", ErrRetry
-	case "outdated":
-		return "", ErrOutdated
-	case "unstaged":
-		return "", errUnstaged
-	case "missing":
-		return "", ErrNoLog
-	case "late":
-		return "", fmt.Errorf("gave up waiting for %s", text)
-	default:
-		return "", errors.New(text)
-	}
-}
-
-// broken closes a runner whose answer was cut short.
-func (r *Runner) broken(ctx context.Context, err error) error {
-	defer r.Close()
-	r.cutShort = true
-	if !errors.Is(err, ErrDropped) {
-		return err
-	}
-	if said := r.stderr.Lines(2); len(said) > 0 && ctx.Err() == nil {
-		return fmt.Errorf("%w after the host said: %s", ErrDropped, strings.Join(said, "; "))
-	}
-	return dropped(ctx)
-}
-
-// number returns -1 for anything that is not a number.
-func number(word string) int {
-	n, err := strconv.Atoi(word)
-	if err != nil {
-		return -1
-	}
-	return n
-}
-
-func dropped(ctx context.Context) error {
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	return ErrDropped
-}
-
-// wire is the way to the node's shell. Its errors are [ErrDropped], which tells
-// them from a failure to read what is sent.
-type wire struct {
-	out  io.Writer
-	sent int
-}
-
-// Write keeps packets small until much has been sent, because the SSH library
-// holds on to several buffers of the largest for each host.
-func (w *wire) Write(p []byte) (int, error) {
-	size := pick(w.sent < 256<<10, 2<<10, 32<<10)
-	for piece := range slices.Chunk(p, size) {
-		if _, err := w.out.Write(piece); err != nil {
-			return 0, ErrDropped
-		}
-	}
-	w.sent += len(p)
-	return len(p), nil
-}

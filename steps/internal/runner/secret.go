@@ -68,7 +68,7 @@ func (r *Runner) asAdmin(ctx context.Context, command remote.Command) error {
 	case err != nil:
 		return fmt.Errorf("secrets need a second SSH session: %w", err)
 	case code != 0:
-		return fmt.Errorf("cannot pass secrets through /run: %s", strings.Join(stderr.Lines(2), "; "))
+		return fmt.Errorf("cannot pass secrets through /run: %s", stderr.Summary(2))
 	}
 	return nil
 }
