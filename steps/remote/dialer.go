@@ -9,12 +9,10 @@ import (
 
 const dialTimeout = 15 * time.Second
 
-// Dialer is the way to an endpoint's sshd: a [DialFunc], or a [Jump] host.
+// Dialer is the way to an endpoint's sshd: a [DialFunc], a [Bastion] or a [Jump] host.
 type Dialer interface {
 	// prepare does what must come before the dial, under deadlines of its own.
 	prepare(context.Context, *Fleet) (DialFunc, error)
-	// jumpHost names the last jump host on the way, if there is one.
-	jumpHost() string
 }
 
 // DialFunc opens a byte stream with no SSH login on the way, as TCP, a
@@ -23,7 +21,14 @@ type DialFunc func(ctx context.Context, network, address string) (net.Conn, erro
 
 func (d DialFunc) prepare(context.Context, *Fleet) (DialFunc, error) { return d, nil }
 
-func (DialFunc) jumpHost() string { return "" }
+// Bastion is a dialer that has a service open a tunnel to the endpoint. It sets
+// its own deadline. An error with a method Permanent that returns true has the
+// cause [Tunnelling].
+type Bastion func(context.Context) (net.Conn, error)
+
+func (b Bastion) prepare(ctx context.Context, _ *Fleet) (DialFunc, error) { //nolint:unparam // a jump host can fail
+	return func(context.Context, string, string) (net.Conn, error) { return b(ctx) }, nil
+}
 
 // Jump is a dialer that logs in to a host, which has a dialer of its own, and
 // opens a tunnel from there.
@@ -42,15 +47,10 @@ func (j Jump) prepare(ctx context.Context, fleet *Fleet) (DialFunc, error) {
 	return link.DialContext, nil
 }
 
-func (j Jump) jumpHost() string { return j.Name }
-
-// JumpHost names the host from which the endpoint is dialled, if any. The
-// endpoint of a machine that is gone has no dialer.
+// JumpHost names the host from which the endpoint is dialled, if any.
 func (e Endpoint) JumpHost() string {
-	if e.Dialer == nil {
-		return ""
-	}
-	return e.Dialer.jumpHost()
+	jump, _ := e.Dialer.(Jump)
+	return jump.Name
 }
 
 // open returns a byte stream to the host's sshd.

@@ -74,6 +74,12 @@ func (h *Host) failed(cause Cause, err error) *ConnectError {
 	return failure
 }
 
+// permanentError is one that may say that another try would fare no better.
+type permanentError interface {
+	error
+	Permanent() bool
+}
+
 func dialCause(err error) Cause {
 	if refusal, ok := errors.AsType[permanentError](err); ok && refusal.Permanent() {
 		return Tunnelling

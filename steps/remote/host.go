@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"net"
-	"runtime/debug"
 	"strconv"
 	"sync"
 	"time"
@@ -14,16 +13,7 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-const (
-	handshakeTimeout = 30 * time.Second
-	// maxHandshakes keeps a thousand key exchanges from starving each other
-	// past their timeout.
-	maxHandshakes = 64
-	// From largeFleet hosts on, most of the heap is connections, which live as long as the
-	// program. It may then grow by only largeFleetGrowth percent between collections.
-	largeFleet       = 256
-	largeFleetGrowth = 10
-)
+const handshakeTimeout = 30 * time.Second
 
 // Endpoint says where a host's sshd is, how to get there and how to recognise it.
 type Endpoint struct {
@@ -49,62 +39,6 @@ type Endpoint struct {
 
 func (e Endpoint) hostPort() string {
 	return net.JoinHostPort(e.Address, strconv.Itoa(e.Port))
-}
-
-// Fleet is a set of connections that share an identity and their jump hosts.
-type Fleet struct {
-	identity   *Identity
-	handshakes chan struct{}
-
-	mu    sync.Mutex // guards the two below
-	hosts []*Host
-	jumps map[string]*Host
-}
-
-// NewFleet returns a fleet with no connections yet.
-func NewFleet(identity *Identity) *Fleet {
-	return &Fleet{
-		identity:   identity,
-		handshakes: make(chan struct{}, maxHandshakes),
-		jumps:      map[string]*Host{},
-	}
-}
-
-// Host returns a handle that connects on first use, and again after a drop.
-func (f *Fleet) Host(endpoint Endpoint) *Host {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.add(endpoint)
-}
-
-// jump returns the one connection that all hosts behind a jump host share. It is
-// kept apart from any on which that machine's own commands run.
-func (f *Fleet) jump(endpoint Endpoint) *Host {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	key := endpoint.Name + " " + endpoint.User + "@" + endpoint.hostPort()
-	if f.jumps[key] == nil {
-		f.jumps[key] = f.add(endpoint)
-	}
-	return f.jumps[key]
-}
-
-func (f *Fleet) add(endpoint Endpoint) *Host {
-	host := &Host{Endpoint: endpoint, fleet: f, turn: make(chan struct{}, 1)}
-	f.hosts = append(f.hosts, host)
-	if len(f.hosts) == largeFleet {
-		debug.SetGCPercent(largeFleetGrowth)
-	}
-	return host
-}
-
-// Close ends every connection.
-func (f *Fleet) Close() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for _, host := range f.hosts {
-		host.Disconnect()
-	}
 }
 
 // Host is one machine's connection. It is safe for concurrent use.

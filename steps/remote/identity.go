@@ -3,7 +3,6 @@ package remote
 import (
 	"bytes"
 	"crypto/rand"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -160,49 +159,34 @@ func (c agentConn) Write(request []byte) (int, error) {
 	return c.Conn.Write(request)
 }
 
-func fileKey(options IdentityOptions, held []ssh.Signer) (ssh.Signer, error) {
-	content, err := readKeyFile(options.File)
-	var signer ssh.Signer
-	if err == nil {
-		signer, err = parseKey(content)
-		if err == nil {
-			return signer, nil
-		}
-	}
-	public := publicHalf(options.File, err)
-	_, isLocked := errors.AsType[*ssh.PassphraseMissingError](err)
-	for _, signer := range held {
-		if public != nil && sameKey(signer.PublicKey(), public) {
-			return signer, nil
-		}
-	}
-	if !isLocked || options.Passphrase == nil {
-		return nil, err
-	}
-	passphrase, err := options.Passphrase(options.File)
-	if err != nil {
-		return nil, err
-	}
-	signer, err = ssh.ParsePrivateKeyWithPassphrase(content, passphrase)
-	if errors.Is(err, x509.IncorrectPasswordError) {
-		return nil, errors.New("wrong passphrase")
-	}
-	return signer, err
+// offer is the keys to try on one host, and their description.
+type offer struct {
+	signers []ssh.Signer
+	names   string
 }
 
-// certified returns a signer for the certificate that OpenSSH would look for.
-func certified(file string, signer ssh.Signer) []ssh.Signer {
-	if certificate, ok := readPublicKey(file + "-cert.pub").(*ssh.Certificate); ok {
-		if signer, err := ssh.NewCertSigner(certificate, signer); err == nil {
-			return []ssh.Signer{signer}
-		}
+// offer puts a host's own key files after the identity's file and before the
+// rest of the agent's keys, because sshd allows few tries. It asks for no
+// passphrase, and passes over a file that is missing, as ssh does.
+func (i *Identity) offer(files []string) offer {
+	o := offer{signers: slices.Clone(i.signers), names: i.String()}
+	at := 0
+	if i.file != "" {
+		at = 1
 	}
-	return nil
-}
-
-// readPublicKey returns nil for a file that is missing or holds no key.
-func readPublicKey(path string) ssh.PublicKey {
-	content, _ := readKeyFile(path)
-	key, _, _, _, _ := ssh.ParseAuthorizedKey(content)
-	return key
+	for _, file := range files {
+		signer, err := fileKey(IdentityOptions{File: file}, i.signers)
+		if _, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked {
+			o.names += " (" + file + " has a passphrase: add it with ssh-add)"
+		}
+		if err != nil || file == i.file {
+			continue
+		}
+		own := append([]ssh.Signer{signer}, certified(file, signer)...)
+		later := slices.DeleteFunc(slices.Clone(o.signers[at:]), func(s ssh.Signer) bool { return sameKey(s.PublicKey(), signer.PublicKey()) })
+		o.signers = slices.Concat(o.signers[:at], own, later)
+		o.names += " or " + file
+		at += len(own)
+	}
+	return o
 }

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"bytes"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"os"
@@ -64,4 +65,51 @@ func parseKey(content []byte) (ssh.Signer, error) {
 		return nil, errors.New("it is a public key; name the private one, or add that to ssh-agent")
 	}
 	return nil, fmt.Errorf("it is not a private key in OpenSSH's or PEM format that azrig can read: %w", err)
+}
+
+func fileKey(options IdentityOptions, held []ssh.Signer) (ssh.Signer, error) {
+	content, err := readKeyFile(options.File)
+	var signer ssh.Signer
+	if err == nil {
+		signer, err = parseKey(content)
+		if err == nil {
+			return signer, nil
+		}
+	}
+	public := publicHalf(options.File, err)
+	_, isLocked := errors.AsType[*ssh.PassphraseMissingError](err)
+	for _, signer := range held {
+		if public != nil && sameKey(signer.PublicKey(), public) {
+			return signer, nil
+		}
+	}
+	if !isLocked || options.Passphrase == nil {
+		return nil, err
+	}
+	passphrase, err := options.Passphrase(options.File)
+	if err != nil {
+		return nil, err
+	}
+	signer, err = ssh.ParsePrivateKeyWithPassphrase(content, passphrase)
+	if errors.Is(err, x509.IncorrectPasswordError) {
+		return nil, errors.New("wrong passphrase")
+	}
+	return signer, err
+}
+
+// certified returns a signer for the certificate that OpenSSH would look for.
+func certified(file string, signer ssh.Signer) []ssh.Signer {
+	if certificate, ok := readPublicKey(file + "-cert.pub").(*ssh.Certificate); ok {
+		if signer, err := ssh.NewCertSigner(certificate, signer); err == nil {
+			return []ssh.Signer{signer}
+		}
+	}
+	return nil
+}
+
+// readPublicKey returns nil for a file that is missing or holds no key.
+func readPublicKey(path string) ssh.PublicKey {
+	content, _ := readKeyFile(path)
+	key, _, _, _, _ := ssh.ParseAuthorizedKey(content)
+	return key
 }

@@ -82,13 +82,12 @@ func (k *KnownHosts) Trust(endpoint Endpoint) (Trust, bool) {
 	if endpoint.KeyAlias != "" {
 		address = net.JoinHostPort(endpoint.KeyAlias, "22") // an alias is listed without a port
 	}
-	check := func(key ssh.PublicKey) error { return k.db.HostKeyCallback()(address, &net.TCPAddr{}, key) }
 	algorithms := k.db.HostKeyAlgorithms(address)
 	if len(algorithms) == 0 {
 		return Trust{}, false
 	}
 	return Trust{algorithms: algorithms, check: func(key ssh.PublicKey) error {
-		if err := check(key); knownhosts.IsHostKeyChanged(err) {
+		if err := k.db.HostKeyCallback()(address, &net.TCPAddr{}, key); knownhosts.IsHostKeyChanged(err) {
 			return fmt.Errorf("its key %s is not the one in %s; if the change is expected, correct that file",
 				ssh.FingerprintSHA256(key), k.path)
 		} else if err != nil {
