@@ -27,6 +27,17 @@ const (
 	SeverityWarning   Severity = "warning"   // leaves the verdict as it is
 )
 
+// Verdict is that of a node whose worst finding has this severity.
+func (s Severity) Verdict() Verdict {
+	switch s {
+	case SeverityFailure:
+		return Unhealthy
+	case SeverityUnchecked:
+		return Unchecked
+	}
+	return Healthy
+}
+
 // Report is the judgement of one node.
 type Report struct {
 	Verdict Verdict `json:"verdict"`
@@ -134,12 +145,7 @@ func (t *tally) report(kernel, driver string) Report {
 	summary := cmp.Or(strings.Join(t.summary, ", "), "no working GPU or InfiniBand port was found")
 	report := Report{Healthy, summary, kernel, driver, findings}
 	if len(findings) > 0 {
-		switch findings[0].Severity {
-		case SeverityFailure:
-			report.Verdict = Unhealthy
-		case SeverityUnchecked:
-			report.Verdict = Unchecked
-		}
+		report.Verdict = findings[0].Severity.Verdict()
 	}
 	return report
 }

@@ -31,13 +31,13 @@ type standing struct {
 	pairs    map[string][]Run
 	together []Run
 	rounds   int
-	// usual is the rate of a sound pair here.
-	usual float64
-	sound map[string]bool
+	// usual is the rate of a sound pair here, and minimum the least that it should be, or 0.
+	usual, minimum float64
+	sound          map[string]bool
 }
 
 func (f *Fabric) standing() *standing {
-	s := &standing{Fabric: f, pairs: map[string][]Run{}, sound: map[string]bool{}}
+	s := &standing{Fabric: f, minimum: f.minimumRate(), pairs: map[string][]Run{}, sound: map[string]bool{}}
 	best := map[string]float64{}
 	for _, run := range f.Runs {
 		s.rounds = max(s.rounds, run.Round)
@@ -77,7 +77,7 @@ func (s *standing) least(run Run) float64 {
 }
 
 func (s *standing) passes(run Run) bool {
-	return run.Trouble == "" && run.Rate >= s.least(run) && s.usual >= s.minimum()
+	return run.Trouble == "" && run.Rate >= s.least(run) && s.usual >= s.minimum
 }
 
 func (s *standing) fails(run Run) bool { return run.Trouble != Unread && !s.passes(run) }

@@ -84,8 +84,8 @@ var (
 	hopper          = regexp.MustCompile(`(?i)^Standard_ND96isrf?_H[12]00_v5$`)
 )
 
-// minimum is the least that a sound pair gives, or 0 if that is not known.
-func (f *Fabric) minimum() float64 {
+// minimumRate is the least that a sound pair gives, or 0 if that is not known.
+func (f *Fabric) minimumRate() float64 {
 	switch {
 	case f.Method == Write:
 		return writeShare * health.LeastWriteGbps(f.Size)
@@ -122,7 +122,7 @@ func (f *Fabric) Read(hosts []string, outputs ...health.Output) Run {
 		return run
 	}
 	run.Rate = slices.Min(rates)
-	if f.Method == AllReduce && run.Rate < tcpShare*f.minimum() {
+	if f.Method == AllReduce && run.Rate < tcpShare*f.minimumRate() {
 		run.Trouble = TCP
 	}
 	return run

@@ -66,7 +66,7 @@ func (s *Survey) Judge(host string) Verdict {
 		finding.Severity = health.SeverityFailure
 		finding.Expected = "a run that passes, since the last one failed"
 	}
-	v.Verdict = map[health.Severity]health.Verdict{"": health.Healthy, health.SeverityUnchecked: health.Unchecked, health.SeverityFailure: health.Unhealthy}[finding.Severity]
+	v.Verdict = finding.Severity.Verdict()
 	v.Findings = slices.DeleteFunc([]health.Finding{finding}, func(f health.Finding) bool { return f.Name == "" })
 	return v
 }
@@ -127,8 +127,8 @@ func (s *standing) failure(host string, run Run) health.Finding {
 	switch {
 	case run.Trouble != "":
 		f.Expected = "a run that finishes over InfiniBand"
-	case s.usual < s.minimum():
-		f.Expected = fmt.Sprintf("at least %.0f %s on this size", s.minimum(), s.Method.Unit())
+	case s.usual < s.minimum:
+		f.Expected = fmt.Sprintf("at least %.0f %s on this size", s.minimum, s.Method.Unit())
 	default:
 		f.Expected = fmt.Sprintf("at least %.0f %s, where pairs reach %.0f", s.least(run), s.Method.Unit(), s.usual)
 	}
@@ -144,7 +144,7 @@ func (s *standing) failure(host string, run Run) health.Finding {
 }
 
 func (s *standing) unknownMinimum() health.Finding {
-	if s.minimum() > 0 {
+	if s.minimum > 0 {
 		return health.Finding{}
 	}
 	return health.Finding{
