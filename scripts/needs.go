@@ -48,7 +48,7 @@ func (s Script) Needs() Needs {
 	needs := Needs{
 		Root:      slices.Contains(lines, "require_root"),
 		Arguments: len(strings.Fields(optionalArguments.ReplaceAllString(s.Arguments, ""))),
-		Driver:    map[string]string{"cuda_drivers.sh": "NVIDIA", "rocm_drivers.sh": "AMD"}[s.Name],
+		Driver:    builtIn[s.Name].driver,
 	}
 	if slices.Contains(lines, "detect_os") {
 		needs.Distributions = distributions()

@@ -28,6 +28,14 @@ const (
 	MetricsServer    = "metrics_server.sh"
 )
 
+// The scripts that set up OpenPBS, and the file that they share.
+const (
+	PBSServer   = "pbsserver.sh"
+	PBSClient   = "pbsclient.sh"
+	PBSDownload = "pbsdownload.sh"
+	PBSLibrary  = "azrig-pbs.sh"
+)
+
 // LustreClient is the script that a mount of Lustre runs first.
 const LustreClient = "lustre_client.sh"
 
@@ -54,59 +62,66 @@ type File struct {
 	Content []byte
 }
 
-// revisions lists the scripts. Raise a revision only if hosts that ran the
-// previous one must run the script again.
-func revisions() map[string]int {
-	return map[string]int{
-		"azhpc-library.sh":      1,
-		"cndefault.sh":          1,
-		"container_toolkit.sh":  1,
-		"cuda_drivers.sh":       1,
-		"disable-selinux.sh":    1,
-		"infiniband_drivers.sh": 1,
-		"install_lis.sh":        1,
-		LustreClient:            1,
-		"nccl_setup.sh":         1,
-		"rocm_drivers.sh":       1,
-		"update_kernel.sh":      1,
-		"wait.sh":               1,
-		"create_raid0.sh":       1,
-		"docker_setup.sh":       1,
-		"install-azcli.sh":      1,
-		"install-nfsserver.sh":  2,
-		"localuser.sh":          2,
-		"make_filesystem.sh":    1,
-		"nfsclient.sh":          1,
-		"nfsserver.sh":          2,
-		Munge:                   1,
-		SlurmController:         2,
-		SlurmNode:               2,
-		SlurmLogin:              1,
-		SlurmAccounting:         1,
-		SlurmAccounts:           1,
-		SlurmContainers:         1,
-		MetricsExporters:        1,
-		MetricsServer:           1,
-		PBSServer:               1,
-		PBSClient:               1,
-		PBSDownload:             1,
-		"users.sh":              1,
-	}
+// traits is what a script's text does not say of it.
+type traits struct {
+	// revision is raised only if hosts that ran the previous one must run the script again.
+	revision int
+	// withoutLists says that it needs to know of no hosts but those in its arguments.
+	withoutLists bool
+	// once and driver are as in [Script] and [Needs].
+	once   bool
+	driver string
+}
+
+// builtIn has the scripts that a step can name.
+var builtIn = map[string]traits{
+	"azhpc-library.sh":      {revision: 1, withoutLists: true},
+	"cndefault.sh":          {revision: 1, withoutLists: true},
+	"container_toolkit.sh":  {revision: 1, withoutLists: true},
+	"cuda_drivers.sh":       {revision: 1, withoutLists: true, driver: "NVIDIA"},
+	"disable-selinux.sh":    {revision: 1, withoutLists: true},
+	"infiniband_drivers.sh": {revision: 1, withoutLists: true},
+	"install_lis.sh":        {revision: 1, withoutLists: true},
+	LustreClient:            {revision: 1},
+	"nccl_setup.sh":         {revision: 1, withoutLists: true},
+	"rocm_drivers.sh":       {revision: 1, withoutLists: true, driver: "AMD"},
+	"update_kernel.sh":      {revision: 1, withoutLists: true},
+	"wait.sh":               {revision: 1, withoutLists: true},
+	"create_raid0.sh":       {revision: 1, withoutLists: true, once: true},
+	"docker_setup.sh":       {revision: 1, withoutLists: true},
+	"install-azcli.sh":      {revision: 1, withoutLists: true},
+	"install-nfsserver.sh":  {revision: 2, withoutLists: true},
+	"localuser.sh":          {revision: 2, withoutLists: true},
+	"make_filesystem.sh":    {revision: 1, withoutLists: true, once: true},
+	"nfsclient.sh":          {revision: 1, withoutLists: true},
+	"nfsserver.sh":          {revision: 2, withoutLists: true},
+	Munge:                   {revision: 1},
+	SlurmController:         {revision: 2},
+	SlurmNode:               {revision: 2},
+	SlurmLogin:              {revision: 1},
+	SlurmAccounting:         {revision: 1},
+	SlurmAccounts:           {revision: 1},
+	SlurmContainers:         {revision: 1},
+	MetricsExporters:        {revision: 1},
+	MetricsServer:           {revision: 1},
+	PBSServer:               {revision: 1},
+	PBSClient:               {revision: 1},
+	PBSDownload:             {revision: 1, withoutLists: true},
+	"users.sh":              {revision: 1},
 }
 
 // Names lists the scripts that Lookup finds, sorted.
 func Names() []string {
-	return slices.Sorted(maps.Keys(revisions()))
+	return slices.Sorted(maps.Keys(builtIn))
 }
 
 // Lookup finds a built-in script by its file name.
 func Lookup(name string) (Script, bool) {
-	revision, ok := revisions()[name]
+	row, ok := builtIn[name]
 	if !ok {
 		return Script{}, false
 	}
-	script := Script{Name: name, Revision: revision, Files: []File{file(name), file(library)}}
-	script.Once = name == "create_raid0.sh" || name == "make_filesystem.sh"
+	script := Script{Name: name, Revision: row.revision, Once: row.once, Files: []File{file(name), file(library)}}
 	for _, other := range []string{"azrig-nvidia.sh", PBSLibrary, "azrig-services.sh", "azrig-slurm.sh", "azrig-storage.sh"} {
 		if bytes.Contains(script.Files[0].Content, []byte("/"+other)) {
 			script.Files = append(script.Files, file(other))
@@ -115,6 +130,10 @@ func Lookup(name string) (Script, bool) {
 	script.describe()
 	return script, true
 }
+
+// UsesHostLists reports whether a built-in script needs to know the cluster's other
+// hosts, beyond those in its arguments. One that is not declared otherwise is taken to.
+func UsesHostLists(name string) bool { return name != mountName && !builtIn[name].withoutLists }
 
 func (s *Script) describe() {
 	var summary []string
