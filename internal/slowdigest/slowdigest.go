@@ -5,6 +5,7 @@
 package slowdigest
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
@@ -41,17 +42,11 @@ type Salted struct {
 func (s *Salted) Of(secret []byte, like string) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	salt := prefix(like)
 	if s.bySalt == nil {
 		s.bySalt = map[string]string{}
-		s.salt = salt
+		s.salt = cmp.Or(prefix(like), rand.Text())
 	}
-	if s.salt == "" {
-		s.salt = rand.Text()
-	}
-	if salt == "" {
-		salt = s.salt
-	}
+	salt := cmp.Or(prefix(like), s.salt)
 	if s.bySalt[salt] == "" {
 		s.bySalt[salt] = salt + "." + sum(secret, salt)
 	}

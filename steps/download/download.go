@@ -139,8 +139,8 @@ func (f *Folder) Has(origin Origin) bool {
 	return f.copies[name].Origin == origin && f.exists(name)
 }
 
-// Take keeps what send writes, and returns what the user should know of it. Send is given the means
-// to end itself, which is called if the rest is not wanted. The secrets are masked in text files.
+// Take keeps what send writes, and returns what the user should know of it. If the rest is not
+// wanted, stop is called, and must end send. The secrets are masked in text files.
 func (f *Folder) Take(origin Origin, secrets []string, send func(io.Writer) error, stop func()) (notes []string, err error) {
 	defer func() { err = errors.Join(err, f.tidy()) }()
 	name := Name(origin.Path)

@@ -47,7 +47,7 @@ func (j *judgement) checkNVIDIA() {
 		apply(j.tally, log.GPUs, j.want.gpuRules(log.partial))
 		apply(j.tally, log.GPUs, memoryRules())
 		if !complains {
-			j.checkFabricManager(j.driver)
+			j.checkFabricManager()
 		}
 		j.checkNVLink(log.GPUs)
 	}

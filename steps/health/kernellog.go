@@ -100,12 +100,9 @@ func filter(events []event, keep func(event) bool) []event {
 	return slices.DeleteFunc(slices.Clone(events), func(e event) bool { return !keep(e) })
 }
 
-// describeEvents gives the devices and their codes, and the age of the latest.
+// describeEvents gives the devices and codes of one or more events, and the age of the latest.
 func describeEvents(events []event, label string, uptime time.Duration) string {
 	text := faults(events, func(e event) string { return fmt.Sprint(label, " ", e.code) })
-	if len(events) == 0 {
-		return text
-	}
 	latest := events[len(events)-1].logged
 	if latest > 0 && uptime >= latest {
 		text += fmt.Sprintf(" (last logged %s ago)", uptime-latest)

@@ -28,12 +28,12 @@ func (j *judgement) checkFabricLog() (complains bool) {
 	return false
 }
 
-func (j *judgement) checkFabricManager(driver string) {
+func (j *judgement) checkFabricManager() {
 	output, collected := j.evidence[fabricFile]
 	if !j.switched() || !collected {
 		return
 	}
-	expected := "fabric manager " + driver + ", the driver's version"
+	expected := "fabric manager " + j.driver + ", the driver's version"
 	version := versionNumber.FindString(output.Text)
 	service, asked := j.evidence[fabricServiceFile]
 	switch {
@@ -41,7 +41,7 @@ func (j *judgement) checkFabricManager(driver string) {
 		j.tally.fail("fabric-manager-missing", expected, "nv-fabricmanager is not installed", matchFabricManager)
 	case version == "":
 		j.tally.cannotCheck("fabric-manager-unread", expected, output.describe(), "Run nv-fabricmanager --version on the node and read its answer.")
-	case version != driver:
+	case version != j.driver:
 		j.tally.fail("fabric-manager-mismatch", expected, "fabric manager "+version, matchFabricManager)
 	case asked && (service.ExitCode != 0 || slices.Contains([]string{"inactive", "failed"}, shorten(service.Text))):
 		j.tally.fail("fabric-manager-stopped", "the nvidia-fabricmanager service to be active", service.describe(),

@@ -5,6 +5,7 @@ package mount
 import (
 	"cmp"
 	_ "embed"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -33,27 +34,17 @@ type Mount struct {
 // those that must go, inner ones first. A folder that is wanted under another
 // mark is left to that mark's step, which can keep it mounted.
 func Stale(cluster string, node runner.Node, wanted map[string]string) []Mount {
-	wantedFolders := map[string]bool{}
-	for _, folder := range wanted {
-		wantedFolders[folder] = true
-	}
-	var removed, kept []Mount
+	wantedFolders := slices.Collect(maps.Values(wanted))
+	var ours []Mount
 	for mark, folder := range node.Mounts {
-		mount := Mount{Step: stepOf(mark, cluster, node), Mark: mark, Folder: folder, wanted: wanted[mark] != "" || wantedFolders[folder]}
-		switch {
-		case mount.Step == "":
-		case mount.wanted:
-			kept = append(kept, mount)
-		default:
-			removed = append(removed, mount)
+		if step := stepOf(mark, cluster, node); step != "" {
+			ours = append(ours, Mount{Step: step, Mark: mark, Folder: folder, wanted: wanted[mark] != "" || slices.Contains(wantedFolders, folder)})
 		}
 	}
-	stale := slices.Clone(removed)
-	for _, mount := range kept {
-		if slices.ContainsFunc(removed, func(outer Mount) bool { return strings.HasPrefix(mount.Folder, outer.Folder+"/") }) {
-			stale = append(stale, mount)
-		}
-	}
+	stale := slices.DeleteFunc(slices.Clone(ours), func(mount Mount) bool {
+		undoes := func(outer Mount) bool { return !outer.wanted && strings.HasPrefix(mount.Folder, outer.Folder+"/") }
+		return mount.wanted && !slices.ContainsFunc(ours, undoes)
+	})
 	slices.SortFunc(stale, func(a, b Mount) int { return cmp.Compare(b.Folder, a.Folder) })
 	return stale
 }
