@@ -33,6 +33,7 @@ func TestInstancesAndPoolsCountAsUsersOfAVersion(t *testing.T) {
 	pinned := func(version string) string { return fmt.Sprintf(`{"id":"%s/versions/%s"}`, usedDefinition, version) }
 
 	s := newStub(t)
+	s.on("GET /galleries/g", answer(200, `{"properties":{"sharingProfile":{"permissions":"Private"}}}`))
 	s.on("GET /Microsoft.Compute/virtualMachines", answer(200, `{"value":[]}`))
 	s.on("GET /resourcegroups", answer(200, `{"value":[]}`))
 	s.on("GET /virtualMachineScaleSets", answer(200, `{"value":[`+
@@ -62,4 +63,32 @@ func TestInstancesAndPoolsCountAsUsersOfAVersion(t *testing.T) {
 	if _, err := s.usersOf(""); err == nil {
 		t.Error("pools that could not be read were taken to use nothing")
 	}
+}
+
+func TestTheUsersOfASharedGalleryAreUnknown(t *testing.T) {
+	for _, permissions := range []string{"Groups", "Community"} {
+		s := newStub(t)
+		s.on("GET /galleries/g", answer(200, `{"properties":{"sharingProfile":{"permissions":"`+permissions+`"}}}`))
+		_, err := s.usersOf("")
+		s.refused(err, "gallery g is shared")
+	}
+}
+
+func TestAVersionSaysWhichGroupOfTheSubscriptionItCameFrom(t *testing.T) {
+	version := func(name, key, id string) string {
+		return fmt.Sprintf(`{"name":%q,"properties":{"storageProfile":{"source":{%q:%q}}}}`, name, key, id)
+	}
+	const vm = "/providers/Microsoft.Compute/virtualMachines/builder"
+	s := newStub(t)
+	s.on("GET /images/d", answer(200, `{}`))
+	s.on("GET /images/d/versions", answer(200, `{"value":[`+version("1", "virtualMachineId", groups+"a"+vm)+","+
+		version("2", "id", groups+"b/providers/Microsoft.Compute/images/azrig-staging-builder")+","+
+		version("3", "virtualMachineId", "/subscriptions/other/resourceGroups/a"+vm)+`,{"name":"4"}]}`))
+	versions, err := s.Images.Versions(t.Context(), resources.Capture{Group: "rg", Gallery: "g", Name: "d"})
+	must(t, err)
+	var sources []string
+	for _, v := range versions {
+		sources = append(sources, v.SourceGroup)
+	}
+	equal(t, []string{"a", "b", "", ""}, sources)
 }

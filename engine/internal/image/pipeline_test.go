@@ -119,6 +119,7 @@ func TestWhichVersionsAreSurplus(t *testing.T) {
 	kinds := map[rune]azure.Image{
 		'p': {}, 'L': {Latest: true}, 'u': {Exclusion: azure.Untested}, 'r': {Exclusion: azure.RolledBack},
 		'o': {Exclusion: azure.Untested, Cluster: "other"}, 'c': {State: "Creating"},
+		'O': {Cluster: "other"}, 'N': {SourceGroup: "a namesake's"},
 	}
 	// Each letter is a version, from the lowest up. Those to delete are marked with an x.
 	for _, c := range []struct {
@@ -131,7 +132,9 @@ func TestWhichVersionsAreSurplus(t *testing.T) {
 		{"pLu", 1, 2, "..x"},
 		{"ppLrr", 4, 2, "x...."},
 		{"rprL", 3, 2, "x..."},
-		{"LfmpoL", 5, 1, "...xx."},
+		{"LfmpoL", 5, 1, "...x.."},
+		{"ONppONL", 6, 2, "..x...."},
+		{"ppO", 2, 2, "x.."},
 		{"cLoc", 1, 1, "...."},
 		{"pLu", 2, 1, "xx."},
 		{"pLu", -1, 2, "x.x"},
@@ -151,18 +154,24 @@ func TestWhichVersionsAreSurplus(t *testing.T) {
 			versions = append(versions, v)
 		}
 		got := []byte(strings.Repeat(".", len(versions)))
-		for _, v := range capture.surplus(versions, "") {
+		for _, v := range capture.surplus(versions, resources.Cluster{}) {
 			got[len(v.Version)] = 'x'
 		}
 		enginetest.Expect(t, c.versions+" "+string(got), c.versions+" "+c.want)
 	}
 }
 
+// earlier returns a version that the cluster made from another recipe.
+func (w *world) earlier(version string) azure.Image {
+	cluster := w.project.Config.Cluster
+	return azure.Image{Version: version, Cluster: cluster.Name, SourceGroup: cluster.Group, Contents: azure.Contents{Recipe: "earlier"}}
+}
+
 func TestNothingIsDeletedThatMayBeInUse(t *testing.T) {
 	w := newWorld(t, "keep_versions = 1")
 	w.finish(t)
 	w.image.Version = "3"
-	w.versions = []azure.Image{{Version: "1", Contents: w.image.Contents}, {Version: "2", Contents: w.image.Contents}, *w.image}
+	w.versions = []azure.Image{w.earlier("1"), w.earlier("2"), *w.image}
 	w.users = map[string]string{"2": "VM a in group b"}
 	enginetest.Must(t, w.maker(t).Prune(t.Context()))
 	w.Expect(t, "info: Image node 2 is kept, since VM a in group b uses it", "delete version 1")
@@ -173,7 +182,8 @@ func TestNothingIsDeletedThatMayBeInUse(t *testing.T) {
 
 func TestAToleratedFailureThatStopsACaptureIsReportedAndDeletesNothing(t *testing.T) {
 	w := newWorld(t, "keep_versions = 1")
-	w.versions = []azure.Image{{Version: "1", Latest: true, Contents: azure.Contents{Recipe: "earlier"}}}
+	w.versions = []azure.Image{w.earlier("1")}
+	w.versions[0].Latest = true
 	left := w.maker(t).Unfinished(reportOf(steps.Failed))
 	enginetest.Expect(t, list.Map(left, func(r azure.RefusedError) string { return r.Reason }), "[image node is not made, although the build tolerates the failure of a step]")
 	enginetest.Must(t, w.maker(t).Prune(t.Context()))

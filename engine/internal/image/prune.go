@@ -9,6 +9,7 @@ import (
 
 	"azrig/engine/internal/deadline"
 	"azrig/engine/internal/list"
+	"azrig/resources"
 	"azrig/resources/azure"
 )
 
@@ -16,14 +17,19 @@ import (
 const versionType = "Microsoft.Compute/galleries/images/versions"
 
 // surplus returns, of a gallery's versions, those that the config no longer keeps, were its own promoted.
-// They are the ones of this cluster that failed their test, and those older than the promoted ones that it keeps.
-func (c *capture) surplus(versions []azure.Image, cluster string) (surplus []azure.Image) {
+// They are the ones that failed their test, and those older than the promoted ones that it keeps.
+// Other clusters' versions neither count nor go.
+func (c *capture) surplus(versions []azure.Image, cluster resources.Cluster) (surplus []azure.Image) {
 	var kept int
 	if c.image == nil {
 		kept++
 	}
 	for _, v := range slices.Backward(list.Filter(versions, isRebuildable)) {
-		failed := v.Exclusion == azure.Untested && v.Cluster == cluster
+		madeHere := v.Cluster == cluster.Name && strings.EqualFold(v.SourceGroup, cluster.Group)
+		if !madeHere && !c.isOwn(v) {
+			continue
+		}
+		failed := v.Exclusion == azure.Untested
 		old := c.target.KeepVersions > 0 && kept >= c.target.KeepVersions
 		if (failed || old) && !c.protects(v) {
 			surplus = append(surplus, v)
@@ -60,7 +66,7 @@ func (p *Project) prunable(ctx context.Context, c *capture) ([]azure.Image, erro
 	ctx, cancel := deadline.Query(ctx)
 	defer cancel()
 	versions, err := p.Store.Versions(ctx, c.target)
-	surplus := c.surplus(versions, p.Config.Cluster.Name)
+	surplus := c.surplus(versions, p.Config.Cluster)
 	if err != nil || surplus == nil {
 		return nil, err
 	}

@@ -65,6 +65,8 @@ func (s galleryStore) list(ctx context.Context) ([]stored, error) {
 			Image: taggedImage(s.target, v.ID, v.Location, v.Tags), plan: planOf(definition),
 			excludeFromLatest: api.Value(api.Value(p.PublishingProfile).ExcludeFromLatest), traits: galleryTraits(definition, p),
 		}
+		source := api.Value(api.Value(p.StorageProfile).Source)
+		image.sourceID = cmp.Or(api.Value(source.VirtualMachineID), api.Value(source.ID))
 		image.Version = api.Value(v.Name)
 		image.State = string(api.Value(p.ProvisioningState))
 		image.HyperVGeneration = generationOf(definition.HyperVGeneration)

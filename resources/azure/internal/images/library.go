@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	sdkarm "github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
 	"golang.org/x/sync/errgroup"
 
 	"azrig/resources"
@@ -68,5 +69,10 @@ func (c *Library) List(ctx context.Context, group string) ([]Image, error) {
 // Versions returns all the images at a target, whoever made them, lowest version first.
 func (c *Library) Versions(ctx context.Context, target resources.Capture) ([]Image, error) {
 	images, err := newStore(c.api, target).list(ctx)
+	for i, image := range images {
+		if id, malformed := sdkarm.ParseResourceID(image.sourceID); malformed == nil && strings.EqualFold(id.SubscriptionID, c.api.Subscription) {
+			images[i].SourceGroup = id.ResourceGroupName
+		}
+	}
 	return markLatest(images), err
 }

@@ -12,6 +12,7 @@ import (
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/tag"
 	"azrig/resources/azure/internal/usage"
+	"azrig/resources/internal/arm"
 )
 
 // promotionTag is on an image that has tests, or was rolled back: an [Exclusion]
@@ -149,8 +150,17 @@ func planRollBack(images []stored, target resources.Capture) (_ Image, above []I
 }
 
 // Users names something that boots each of a target's versions, by the version. It looks in the
-// target's subscription and in its own. The error is a *[api.RefusedError] if it may not see all of both.
+// target's subscription and in its own. The error is a *[api.RefusedError] if it may not see all of both,
+// or if the gallery is shared.
 func (c *Library) Users(ctx context.Context, target resources.Capture, versions []Image) (map[string]string, error) {
+	gallery, err := ownerOf(c.api, target).Galleries.Get(ctx, target.Group, target.Gallery, nil)
+	if err != nil {
+		return nil, api.Explain(err, arm.TypeGallery, target.Gallery)
+	}
+	sharing := api.Value(api.Value(api.Value(gallery.Properties).SharingProfile).Permissions)
+	if sharing != "" && sharing != armcompute.GallerySharingPermissionTypesPrivate {
+		return nil, api.Refuse("use az sig image-version delete", "gallery %s is shared, and Azure does not show who boots its versions", target.Gallery)
+	}
 	clients := []*api.Client{c.api}
 	if target.Subscription != "" {
 		clients = append(clients, ownerOf(c.api, target))

@@ -42,6 +42,8 @@ type Image struct {
 	// Cluster and VM say what it was captured from, and Base is the exact image
 	// that this VM booted. Like the Contents, they are empty unless azrig made it.
 	Cluster, VM, Base string
+	// SourceGroup is the group of that VM, if it was in the library's subscription. Only [Library.Versions] tells.
+	SourceGroup string
 	tag.Contents
 }
 
@@ -75,6 +77,8 @@ type stored struct {
 	Image
 	plan   *arm.Plan
 	traits preflight.Image
+	// sourceID is the VM that a gallery version was made of, or the staging image beside that.
+	sourceID string
 	// excludeFromLatest holds wherever regionalExclusions does not say otherwise.
 	excludeFromLatest  bool
 	regionalExclusions map[string]bool
