@@ -29,17 +29,20 @@ set_sudo() {
 }
 
 # set_up_ssh KEYS runs as the user, who may have left links for root to follow.
-# It admits the keys, and the user's own from every node. The home may have outlived
-# a cluster, whose admin_keys it forgets.
+# It admits the keys, and the user's own from every node. The keys are marked as users.sh
+# marks them, since the home may outlive the cluster. Revision 1 did not mark them.
 set_up_ssh() {
-	local unknown=accept-new keys
+	local unknown=accept-new own
 	set -euo pipefail
 	umask 077
 	mkdir -p .ssh
 	cd .ssh
 	[[ -e id_rsa ]] || ssh-keygen -q -t rsa -N '' -C hpcuser -f id_rsa
-	keys=$({ grep -hsv ' azrig-admin$' authorized_keys id_rsa.pub || true; echo "$1"; } | awk 'NF && !seen[$0]++')
-	echo "$keys" >authorized_keys.new
+	own=$(grep -Ehsv ' (azrig-admin|azrig-cluster|\(azrig\))$' authorized_keys id_rsa.pub | grep -vxFe "$1" || true)
+	{
+		echo "$own"
+		sed -n '/^[^#]/s/$/ (azrig)/p' <<<"$1"
+	} | awk 'NF && !seen[$0]++' >authorized_keys.new
 	mv -f authorized_keys.new authorized_keys
 
 	touch config
