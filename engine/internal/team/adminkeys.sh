@@ -1,15 +1,15 @@
 # shellcheck shell=bash
-# Usage: adminkeys.sh CLUSTER ADMIN ADMITTED REVOKED, with a key on each line of the last two.
+# Usage: adminkeys.sh CLUSTER ADMIN ADMITTED REVOKED look|write, with a key on each line of the lists.
 # It also revokes the keys that an earlier run admitted and this one does not. It
-# runs as root, and is silent if nothing changed.
+# runs as root, and is silent if nothing changed. With look, it only says whether there is work to do.
 
 set -euo pipefail
 export PATH=$PATH:/usr/sbin:/sbin
-readonly record=/var/lib/azrig/.admin-keys-$1 admin=$2 admitted=$3
+readonly record=/var/lib/azrig/.admin-keys-$1 admin=$2 admitted=$3 mode=$5
 earlier=$(cat "$record" 2>/dev/null || true)
 revoked=$(printf '%s\n' "$4" "$earlier" | grep ^ssh- | grep -vxFe "$admitted" || true)
 
-# edit_keys NAME HOME ROLE ADMITTED REVOKED runs as the user, who may have left links for root to follow.
+# edit_keys NAME HOME ROLE ADMITTED REVOKED MODE runs as the user, who may have left links for root to follow.
 # Other accounts follow the admin's if a script has copied its keys, the cluster's among them.
 # Where users.sh has, the lines without its suffix are the user's own. Root only loses keys,
 # and any other account only those that were copied with azrig's comment.
@@ -34,6 +34,7 @@ edit_keys() {
 		[[ -z $key || $'\n'$new == *$'\n'"$key"* ]] || new+=$'\n'"$key azrig-admin$suffix"
 	done <<<"$add"
 	[[ $new != "$old" ]] || return 0
+	[[ $6 == write ]] || { echo "The operators' keys of $1 are out of date." && return; }
 	# Hosts may share the home.
 	file=$(realpath "$file")
 	printf '%s\n' "$new" >"$file.$HOSTNAME.$$"
@@ -43,7 +44,7 @@ edit_keys() {
 
 # edit NAME HOME ROLE
 edit() {
-	timeout 60 runuser -u "$1" -- bash --norc -c "$(declare -f edit_keys); edit_keys \"\$@\"" bash "$@" "$admitted" "$revoked" </dev/null ||
+	timeout 60 runuser -u "$1" -- bash --norc -c "$(declare -f edit_keys); edit_keys \"\$@\"" bash "$@" "$admitted" "$revoked" "$mode" </dev/null ||
 		{ echo "cannot edit $2/.ssh/authorized_keys as $1" >&2 && return 1; }
 }
 
@@ -70,6 +71,7 @@ edit_others() {
 cd /
 due=
 [[ -e $record && $earlier == "$admitted" ]] || due=yes
+[[ -z $due || $mode == write ]] || { echo "Checking the operators' keys of each account." && exit; }
 # A run that is cut short must leave no key that the next does not know of.
 [[ -z $due ]] || keep_record "$admitted" "$revoked" unfinished
 edit "$admin" "$(getent passwd "$admin" | cut -d: -f6)" admin

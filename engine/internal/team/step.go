@@ -43,11 +43,19 @@ func (t Team) Add(shapes []steps.Step, site Site, wanted func(*hosts.Host) bool)
 	lines := func(keys []string) string { return strings.Join(list.Map(keys, resources.BareKey), "\n") }
 	action := func(ctx context.Context, name string, log io.Writer) (steps.Judgement, error) {
 		h := c.Find(name)
-		said, err := site.Ask(ctx, h, timeout, adminKeysScript, c.Config.Cluster.Name, h.User, lines(c.Config.Cluster.AdminKeys), lines(t.revoked(h.Azure())))
-		if said != "" {
-			fmt.Fprint(log, said)
+		ask := func(mode string) (string, error) {
+			return site.Ask(ctx, h, timeout, adminKeysScript, c.Config.Cluster.Name, h.User, lines(c.Config.Cluster.AdminKeys), lines(t.revoked(h.Azure())), mode)
 		}
-		return steps.Judgement{Outcome: steps.Passed, Earlier: said == "" && err == nil}, err
+		said, err := ask("look")
+		if said == "" || err != nil {
+			return steps.Judgement{Outcome: steps.Passed, Earlier: err == nil}, err
+		}
+		// A step's first line takes the cluster's lock. That ends the context of a
+		// build which another has overtaken, before it can put a revoked key back.
+		fmt.Fprint(log, said)
+		said, err = ask("write")
+		fmt.Fprint(log, said)
+		return steps.Judgement{Outcome: steps.Passed}, err
 	}
 	return slices.Insert(shapes, 0, steps.Step{Name: Step, Hosts: hosts.Names(visited), Action: action})
 }

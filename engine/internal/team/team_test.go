@@ -1,11 +1,13 @@
 package team
 
 import (
+	"context"
 	"crypto/ed25519"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 
@@ -80,5 +82,32 @@ func TestTheLargestTeamFitsInATag(t *testing.T) {
 	}
 	if note := madeWith(keyOf("ada")).team(t, many...).Notes()[0].Value; len(note) > 256 {
 		t.Errorf("the note has %d characters", len(note))
+	}
+}
+
+// site notes each run of the script in the step's log.
+type site struct {
+	strings.Builder
+	cluster *hosts.Cluster
+	answer  string
+}
+
+func (s *site) Cluster() *hosts.Cluster { return s.cluster }
+
+func (s *site) Ask(_ context.Context, _ *hosts.Host, _ time.Duration, _ string, args ...string) (string, error) {
+	fmt.Fprintf(s, "(%s)", args[len(args)-1])
+	return s.answer, nil
+}
+
+// A step's first line takes the cluster's lock.
+func TestNoKeyIsWrittenBeforeTheStepHasLogged(t *testing.T) {
+	c := madeWith(keyOf("ada"))
+	team := c.team(t, "bob")
+	for answer, want := range map[string]string{"": "(look) true", "work": "(look)work(write)work false"} {
+		s := &site{cluster: hosts.New(team.config, c.Snapshot), answer: answer}
+		step := team.Add(nil, s, func(*hosts.Host) bool { return true })[0]
+		judgement, err := step.Action(t.Context(), "head", s)
+		enginetest.Must(t, err)
+		enginetest.Expect(t, fmt.Sprint(s, " ", judgement.Earlier), want)
 	}
 }
