@@ -60,10 +60,18 @@ write_own_conf() {
 	write_file /etc/slurm/slurmd.env 644 <<<SLURM_CONF=/etc/slurm/slurmd.conf
 }
 
+# Told to limit swap where the kernel cannot, slurmd would not start.
+can_limit_swap() {
+	[[ -e /sys/fs/cgroup/system.slice/memory.swap.max || -e /sys/fs/cgroup/memory/memory.memsw.limit_in_bytes ]]
+}
+
 # write_cgroup_conf yes|no says whether to confine jobs, and keeps the file's other settings.
 write_cgroup_conf() {
 	local file=/etc/slurm/cgroup.conf others
-	others=$(grep -Esiv '^[[:space:]]*Constrain(Cores|RAMSpace|Devices)=' "$file" || true)
+	others=$(grep -Esiv '^[[:space:]]*Constrain(Cores=|RAMSpace=|Devices=|SwapSpace=yes)' "$file" || true)
+	if [[ $1 == yes ]] && can_limit_swap && ! grep -Eqi '^[[:space:]]*ConstrainSwapSpace=' <<<"$others"; then
+		others+=$'\n'ConstrainSwapSpace=yes
+	fi
 	# Slurm would take a mix of both cgroup versions for version 2, and then stop.
 	if (($(release_of "$version") >= 2205)) && grep -qv '^0::' /proc/self/cgroup && ! grep -qi ^CgroupPlugin= <<<"$others"; then
 		others+=$'\n'CgroupPlugin=cgroup/v1

@@ -119,6 +119,7 @@ func TestSlurmNode(t *testing.T) {
 	}
 	const (
 		confinement = "echo files; cat /etc/slurm/slurmd.* /etc/pam.d/{sshd,common-session} 2>/dev/null; grep -v Plugin /etc/slurm/cgroup.conf"
+		countsSwap  = "put /sys/fs/cgroup/system.slice/memory.swap.max max; "
 		openToAll   = "@include common-auth\n@include common-account\nsession optional pam_systemd.so\n"
 	)
 	cpu0 := inSlurm("ubuntu-24.04", "cpu0", "AZRIG_ADMIN_USER=ops")
@@ -129,6 +130,10 @@ func TestSlurmNode(t *testing.T) {
 				"account required /lib/security/pam_slurm_adopt.so nodename=cpu0 # azrig-slurm\n@include common-account\n" +
 				"session [success=1 default=ignore] pam_succeed_if.so quiet service = sshd user notin root:ops # azrig-slurm\nsession optional pam_systemd.so\n" +
 				"AllowedSwapSpace=5\nConstrainCores=yes\nConstrainRAMSpace=yes\nConstrainDevices=yes\n")},
+		{name: "swap is limited too", node: cpu0, setup: ops + confining("23.11.4") + countsSwap, twice: true, anyCommands: true, afterwards: confinement,
+			output: says("AllowedSwapSpace=5\nConstrainSwapSpace=yes\nConstrainCores=yes\n")},
+		{name: "a site lets jobs swap", node: cpu0, setup: ops + confining("23.11.4") + countsSwap + "put /etc/slurm/cgroup.conf ConstrainSwapSpace=no",
+			anyCommands: true, afterwards: confinement, output: says("ConstrainSwapSpace=no\nConstrainCores=yes\n")},
 		{name: "the PAM module comes from where Slurm did", node: inSlurm("ubuntu-24.04", "cpu0"), setup: confining("25.05.4") + microsoftApt, anyCommands: true,
 			afterwards: "cat /run/azrig/stand-ins", output: says("install slurm-smd-libpam-slurm-adopt=25.05.4-*\napt-mark hold slurm-smd-libpam-slurm-adopt\n")},
 		{name: "a node that becomes a login node is opened", node: inSlurm("ubuntu-24.04", "cpu0", "AZRIG_SLURM_LOGINS=cpu0"), anyCommands: true,
