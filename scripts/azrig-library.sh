@@ -146,11 +146,12 @@ set_option() {
 	fi
 }
 
-# download URL FILE [ADVICE] leaves no part of a file behind.
+# download URL FILE [ADVICE] leaves no part of a file behind. No redirect leads it off HTTPS,
+# which is all that vouches for most of these files.
 download() {
 	have curl || { refresh_packages && packages install curl ca-certificates; }
 	mkdir -p "${2%/*}"
-	curl -fsSL --retry 5 --max-time 900 -o "$2.part" "$1" || {
+	curl -fsSL --proto =https --retry 5 --max-time 900 -o "$2.part" "$1" || {
 		rm -f "$2.part"
 		die "cannot download $1. Check that this machine can reach the internet.${3:+ $3}"
 	}

@@ -99,6 +99,11 @@ grid_url() {
 	esac
 }
 
+# is_genuine_grid FILE. The sum is from Microsoft's repository physical-ai-toolchain, which has none for 580.
+is_genuine_grid() {
+	[[ $BRANCH != 595 ]] || sha256sum --check <<<"72056e38ee17d86606ebdb97594d01cd1fe64b1fbd7e1a888634fa959529ca0a  $1"
+}
+
 install_driver_grid() {
 	local folder options=(--silent --dkms)
 	[[ $GRID_GPU == a10 ]] || options+=(--kernel-module-type=open)
@@ -109,6 +114,10 @@ install_driver_grid() {
 	unload_nouveau
 	folder=$(mktemp -d -p /var/tmp)
 	download "$(grid_url)" "$folder/grid.run"
+	is_genuine_grid "$folder/grid.run" || {
+		rm -rf "$folder"
+		die "the GRID installer from $(grid_url) does not have Microsoft's checksum, so it was not run. See whether a proxy has changed it."
+	}
 	sh "$folder/grid.run" "${options[@]}" </dev/null || {
 		rm -rf "$folder"
 		die "the GRID installer failed. See /var/log/nvidia-installer.log; a driver from packages must be removed first."

@@ -14,7 +14,7 @@ const (
 	t4        = "kernel 6.8.0; driverless 0x1eb8; "
 	v100      = "kernel 6.8.0; driverless 0x1db5; "
 	a10       = "kernel 6.8.0; driverless 0x2236; "
-	driver595 = `quiet nvidia-smi '[[ -e /run/loaded ]] && echo 595.91.07'`
+	driver595 = `quiet sha256sum true; quiet nvidia-smi '[[ -e /run/loaded ]] && echo 595.91.07'`
 	// working is one with a driver.
 	working = h100 + "touch /run/loaded; "
 )
@@ -234,6 +234,8 @@ func TestDriverInstallFailures(t *testing.T) {
 		{name: "the module does not load", setup: h100 + "quiet modprobe 'exit 1'", output: says("does not load into kernel 6.8.0")},
 		{name: "its signature is refused", setup: h100 + "quiet modprobe 'echo Key was rejected by service >&2; exit 1'", output: says("Secure Boot is the likely cause")},
 		{name: "the GRID installer fails", node: on("ubuntu-24.04", a10Size), setup: a10 + "downloads 'exit 1'", output: says("nvidia-installer.log")},
+		{name: "the GRID installer is another", node: on("ubuntu-24.04", rtxSize), setup: h100,
+			afterwards: "echo ran $(grep -c ^grid.run /run/azrig/stand-ins) times", output: says("does not have Microsoft's checksum", "ran 0 times")},
 		{name: "the driver does not answer", setup: h100 + "quiet modprobe true", output: says("does not work", "nvidia-smi said: no driver")},
 		{name: "the pin did not hold", setup: h100, args: "595", output: says("branch 595 was pinned, but driver 580.95.05")},
 		{name: "the wrong fabric manager", node: on("ubuntu-24.04", withManager), setup: h100 + "quiet nv-fabricmanager 'echo is : 580.95.051'",

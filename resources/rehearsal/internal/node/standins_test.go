@@ -60,6 +60,8 @@ func TestStandInsOfUbuntu(t *testing.T) {
 		{"host name", "hostnamectl set-hostname new; hostname; cat /etc/hostname", "new\nnew"},
 		{"downloads", `u=https://example.test; curl -fsSL --retry 5 -o a $u/x; curl -sOH 'A: b' "$u/b?q"; curl -sSoc $u; curl $u/none
 			wget -q $u/d; wget -qO- $u/none; wget -P e $u/f; wget --output-document=g $u; find . -type f -empty | sort | xargs`, "./a ./b ./c ./d ./e/f ./g"},
+		{"checksums", `cd "$(mktemp -d)"; echo 1 >real; sum=$(sha256sum real); sha256sum -c <<<"$sum"; echo 2 >real; sha256sum -c <<<"$sum" >/dev/null 2>&1; echo $?
+			curl -so got https://example.test; sha256sum --check <<<"${sum% *} got"; echo $?`, "real: OK\n1\n0"},
 	})
 }
 

@@ -30,7 +30,7 @@ var fullScripts embed.FS
 // always. Those in installed take the place of the real ones once they are there.
 func fullToolbox(h spec.Hardware) (always, installed map[string]string) {
 	always = toolbox(spec.Distribution{ID: "ubuntu"}, h)
-	for script := range strings.FieldsSeq("df disklist disks download hostnamectl lsb_release mpirun packages power su systemctl uname") {
+	for script := range strings.FieldsSeq("checksum df disklist disks download hostnamectl lsb_release mpirun packages power su systemctl uname") {
 		delete(always, script)
 	}
 	packaged := strings.Fields("debconf-set-selections dpkg-reconfigure exportfs journalctl mysql nft promtool sacctmgr salloc scontrol sinfo")

@@ -19,6 +19,7 @@ var scripts embed.FS
 // after a semicolon belong in sbin.
 func toolbox(d spec.Distribution, h spec.Hardware) map[string]string {
 	tools := map[string]string{
+		"checksum":    "sha256sum",
 		"cloud-init":  "cloud-init",
 		"download":    "curl wget",
 		"emptymount":  "blobfuse blobfuse2 ; mount.fuse3 mount.nfs mount.nfs4 mount.cifs mount.smb3 mount.lustre",
@@ -100,7 +101,7 @@ func writeTools(t *Tree, d spec.Distribution, h spec.Hardware) []string {
 	t.File(ownDir+"/pbs-packages.sh", 0o644, text("pbs-packages"))
 	t.File(ownDir+"/slurm-packages.sh", 0o644, text("slurm-packages"))
 	t.File("/usr/bin/sudo", 0o755, "#!"+wire.NodeProgram+" "+string(wire.RoleSudo)+"\n")
-	for _, name := range []string{"curl", "wget", "df", "uname"} {
+	for _, name := range []string{"curl", "wget", "df", "sha256sum", "uname"} {
 		t.Copy(ownDir+"/host/"+name, "/usr/bin/"+name)
 	}
 	if h.HasBlankDisks() {
