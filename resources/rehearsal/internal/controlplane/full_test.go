@@ -202,3 +202,12 @@ func TestOnlyTheClustersSSHPortIsOpen(t *testing.T) {
 	}
 	equal(t, "notices", r.notices, []string{"the local cloud does not run custom data"})
 }
+
+func TestOnlyAServiceNamedDefaultExistsUnasked(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.do("PUT", testGroup, object{"location": "westeurope"})
+	r.do("PUT", id(arm.TypeNetApp, "anf"), object{"location": "westeurope"})
+	volume := object{"location": "westeurope", "properties": object{"usageThreshold": tib, "creationToken": "share"}}
+	equal(t, "a volume without its pool", r.try("PUT", id(arm.TypeVolume, "anf", "default", "share"), volume), "ParentResourceNotFound")
+}

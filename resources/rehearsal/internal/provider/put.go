@@ -151,8 +151,9 @@ func (w *Write) checkParent() error {
 	if parent == "" || w.Cloud.Visible(parent, arm.TypeOf(parent)) != nil {
 		return nil
 	}
-	// Some parents, such as a storage account's blob service, always exist.
-	if arm.LastSegment(parent) == "default" && w.Cloud.Visible(arm.ParentID(parent), arm.TypeOf(arm.ParentID(parent))) != nil {
+	// Some parents, such as a storage account's blob service, always exist. None has a kind.
+	implicit := arm.LastSegment(parent) == "default" && !w.Cloud.Kinds.Has(arm.TypeOf(parent))
+	if implicit && w.Cloud.Visible(arm.ParentID(parent), arm.TypeOf(arm.ParentID(parent))) != nil {
 		return nil
 	}
 	return arm.NotFound("ParentResourceNotFound", "Failed to perform 'write' on resource(s) of type '%s', because the parent resource '%s' could not be found.", w.Type, parent)

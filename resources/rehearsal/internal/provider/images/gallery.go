@@ -98,9 +98,6 @@ func putDefinition(w *provider.Write) error {
 
 func putVersion(w *provider.Write) error {
 	definition := w.Parent()
-	if definition == nil {
-		return arm.ResourceNotFound(arm.ParentID(w.ID))
-	}
 	if err := settlePublishing(w); err != nil {
 		return err
 	}
