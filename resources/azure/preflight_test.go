@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
@@ -167,16 +168,35 @@ func TestMissingPermissionOnlyWarns(t *testing.T) {
 		"GET /resourcegroups/rg", "GET /Microsoft.Compute/skus", "GET /usages", "GET /skus/s/versions", "GET /agreements/current",
 		"GET " + testSubscription + "/providers/Microsoft.Network", "POST /validate",
 	} {
-		s, c := inRegion(t, "southcentralus", "southcentralus-2025")
-		c.Machines[0].Size = "Standard_D4s_v3"
-		s.on("GET /skus/s/versions/1.0.0", recorded(t, "images/marketplace-gen1-with-plan"))
-		s.on("GET /agreements/current", answer(200, `{"properties":{"accepted":true}}`))
-		equal(t, "", s.inspect(c, PreflightOptions{}))
-		s.on(route, recorded(t, "errors/403-authorization-failed"))
-		got := s.inspect(c, PreflightOptions{})
-		says(t, got, "warning ", "could not check", "AuthorizationFailed")
-		equal(t, false, strings.Contains("\n"+got, "\nerror "))
+		synctest.Test(t, func(t *testing.T) {
+			s, c := inRegion(t, "southcentralus", "southcentralus-2025")
+			c.Machines[0].Size = "Standard_D4s_v3"
+			s.on("GET /skus/s/versions/1.0.0", recorded(t, "images/marketplace-gen1-with-plan"))
+			s.on("GET /agreements/current", answer(200, `{"properties":{"accepted":true}}`))
+			equal(t, "", s.inspect(c, PreflightOptions{}))
+			s.on(route, recorded(t, "errors/403-authorization-failed"))
+			time.Sleep(time.Minute) // for which the sizes are remembered
+			got := s.inspect(c, PreflightOptions{})
+			says(t, got, "warning ", "could not check", "AuthorizationFailed")
+			equal(t, false, strings.Contains("\n"+got, "\nerror "))
+		})
 	}
+}
+
+func TestSizesAreListedOnceAMinute(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, _ := inRegion(t, "eastus2", "eastus2-gpu-2023")
+		listingsAfter := func(pause time.Duration) int {
+			time.Sleep(pause)
+			sizes, err := s.Sizes(t.Context(), "eastus2")
+			must(t, err)
+			equal(t, 5, len(sizes))
+			return strings.Count(strings.Join(s.requests, " "), "/Microsoft.Compute/skus?")
+		}
+		equal(t, 1, listingsAfter(0))
+		equal(t, 1, listingsAfter(59*time.Second))
+		equal(t, 2, listingsAfter(time.Second))
+	})
 }
 
 func TestAzuresOwnValidationComesLast(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
@@ -19,8 +20,21 @@ import (
 	"azrig/resources/preflight"
 )
 
-// Client asks about the sizes of one subscription.
-type Client struct{ API *api.Client }
+// Client asks about the sizes of one subscription. It is safe for concurrent use.
+type Client struct {
+	API *api.Client
+	// listings has the last [listing] of each region.
+	listings sync.Map
+}
+
+// listingLife spares one command a second download of megabytes, and lets a long wait see a restriction lifted.
+const listingLife = time.Minute
+
+// listing is what a region offered at one time.
+type listing struct {
+	offers []preflight.Offer
+	read   time.Time
+}
 
 const typeLocation = "Microsoft.Compute/locations"
 
@@ -71,12 +85,15 @@ func WithRoom(offers []preflight.Offer, quotas []preflight.Quota) []Size {
 	})
 }
 
-// ListOffers is empty but not nil for a region without sizes.
+// ListOffers is empty but not nil for a region without sizes. The answer may be a minute old.
 func (c *Client) ListOffers(ctx context.Context, location string) ([]preflight.Offer, error) {
 	offers := []preflight.Offer{}
 	region := api.CanonicalRegion(location)
 	if !api.RegionName.MatchString(region) {
 		return offers, nil
+	}
+	if last, known := c.listings.Load(region); known && time.Since(last.(listing).read) < listingLife {
+		return slices.Clone(last.(listing).offers), nil
 	}
 	pager := c.API.SKUs.NewListPager(&armcompute.ResourceSKUsClientListOptions{Filter: new("location eq '" + region + "'")})
 	skus, err := api.Collect(ctx, pager, func(p armcompute.ResourceSKUsClientListResponse) []*armcompute.ResourceSKU { return p.Value })
@@ -90,6 +107,7 @@ func (c *Client) ListOffers(ctx context.Context, location string) ([]preflight.O
 		}
 	}
 	slices.SortFunc(offers, func(a, b preflight.Offer) int { return cmp.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)) })
+	c.listings.Store(region, listing{slices.Clone(offers), time.Now()})
 	return offers, nil
 }
 
