@@ -10,6 +10,7 @@ import (
 	"azrig/engine/internal/declared"
 	"azrig/engine/internal/event"
 	"azrig/engine/internal/hosts"
+	"azrig/engine/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure"
 )
@@ -28,18 +29,23 @@ func (e *Engine) askPrices(ctx context.Context) func() map[string]azure.Price {
 	return prices
 }
 
+// priceOf returns nil for a price that is unknown.
+func priceOf(prices map[string]azure.Price, name string) (perHour *float64, currency string) {
+	price, known := prices[name]
+	if !known {
+		return nil, ""
+	}
+	return &price.PerHour, price.Currency
+}
+
 // billedBastion returns nil unless the cluster pays for one.
 func billedBastion(cluster resources.Cluster, prices map[string]azure.Price) *Billed {
 	b := cluster.OwnBastion()
 	if b == nil {
 		return nil
 	}
-	bastion := &Billed{Size: "Standard", Count: 1}
-	if price, known := prices[b.Label()]; known {
-		bastion.PricePerHour = &price.PerHour
-		bastion.Currency = price.Currency
-	}
-	return bastion
+	perHour, currency := priceOf(prices, b.Label())
+	return &Billed{Size: "Standard", Count: 1, PricePerHour: perHour, Currency: currency}
 }
 
 // mentionBastion tells of a charge that goes on while no machine runs.
@@ -56,23 +62,15 @@ func mentionBastion(events *event.Sink, existing hosts.Snapshot, prices map[stri
 }
 
 func billed(existing hosts.Snapshot, prices map[string]azure.Price) []Billed {
-	all := []Billed{}
-	for _, vm := range slices.Concat(existing.Hosts, existing.OnDemand) {
-		if vm.Deallocated {
-			continue
-		}
+	allocated := list.Filter(slices.Concat(existing.Hosts, existing.OnDemand), func(vm azure.Host) bool { return !vm.Deallocated })
+	sizeAndPrice := func(vm azure.Host) string {
 		price, known := prices[vm.Machine]
-		i := slices.IndexFunc(all, func(b Billed) bool {
-			return b.Size == vm.Size && known == (b.PricePerHour != nil) && (!known || *b.PricePerHour == price.PerHour)
-		})
-		if i < 0 {
-			i = len(all)
-			all = append(all, Billed{Size: vm.Size, Currency: price.Currency})
-		}
-		all[i].Count++
-		if known {
-			all[i].PricePerHour = &price.PerHour
-		}
+		return fmt.Sprintln(vm.Size, known, price.PerHour)
+	}
+	all := []Billed{}
+	for _, alike := range list.Group(allocated, sizeAndPrice) {
+		perHour, currency := priceOf(prices, alike[0].Machine)
+		all = append(all, Billed{Size: alike[0].Size, Count: len(alike), PricePerHour: perHour, Currency: currency})
 	}
 	return all
 }

@@ -76,18 +76,13 @@ type PlannedPartition struct {
 }
 
 func plannedPartitions(cfg *config.Config, prices map[string]azure.Price) []PlannedPartition {
-	var all []PlannedPartition
-	for _, p := range cfg.Partitions {
-		planned := PlannedPartition{
+	return list.Map(cfg.Partitions, func(p config.Partition) PlannedPartition {
+		perHour, currency := priceOf(prices, p.Name)
+		return PlannedPartition{
 			Name: p.Name, Size: p.Size, Image: p.Image.String(), MinInstances: p.Minimum, Instances: p.Count, IdleSeconds: int(p.IdleTime.Seconds()),
+			PricePerHour: perHour, Currency: currency,
 		}
-		if price, known := prices[p.Name]; known {
-			planned.PricePerHour = &price.PerHour
-			planned.Currency = price.Currency
-		}
-		all = append(all, planned)
-	}
-	return all
+	})
 }
 
 // NewPlan orders a config's steps, using no network. It finds the mistakes that

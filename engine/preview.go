@@ -97,15 +97,9 @@ func (e *Engine) forecast(ctx context.Context, future *hosts.Cluster, existing h
 
 func foldIntents(order []config.Step, intents []steps.Intent) []Work {
 	byStep := map[string][]Work{}
-	for _, intent := range intents {
-		due := byStep[intent.Step]
-		i := slices.IndexFunc(due, func(w Work) bool { return w.Reason == intent.Reason })
-		if i < 0 {
-			i = len(due)
-			due = append(due, Work{Step: intent.Step, Reason: intent.Reason})
-		}
-		due[i].Hosts = append(due[i].Hosts, intent.Host)
-		byStep[intent.Step] = due
+	for _, alike := range list.Group(intents, func(i steps.Intent) [2]string { return [2]string{i.Step, i.Reason} }) {
+		due := Work{Step: alike[0].Step, Reason: alike[0].Reason, Hosts: list.Map(alike, func(i steps.Intent) string { return i.Host })}
+		byStep[due.Step] = append(byStep[due.Step], due)
 	}
 	all := list.OrEmpty(byStep[steps.UnmountStep])
 	for _, step := range order {

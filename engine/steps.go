@@ -155,12 +155,9 @@ func (b *build) adjust(site *login.Site, options *steps.Options) {
 }
 
 func warnOfJumps(events *event.Sink, jumpedOver []steps.Result) {
-	left := map[string][]string{}
-	for _, result := range jumpedOver {
-		left[result.Step] = append(left[result.Step], result.Host)
-	}
-	for _, name := range list.Distinct(list.Map(jumpedOver, func(r steps.Result) string { return r.Step })) {
-		events.Warn("Jumped over step "+name, "It has not passed on "+strings.Join(left[name], ", ")+".")
+	for _, results := range list.Group(jumpedOver, func(r steps.Result) string { return r.Step }) {
+		left := list.Map(results, func(r steps.Result) string { return r.Host })
+		events.Warn("Jumped over step "+results[0].Step, "It has not passed on "+strings.Join(left, ", ")+".")
 	}
 }
 

@@ -3,13 +3,13 @@ package engine
 import (
 	"context"
 	"slices"
-	"sync"
 	"time"
 
 	"azrig/engine/internal/deadline"
 	"azrig/engine/internal/event"
 	"azrig/engine/internal/expiry"
 	"azrig/engine/internal/hosts"
+	"azrig/engine/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure"
 )
@@ -50,13 +50,10 @@ func ListClusters(ctx context.Context, world World) ([]Listed, error) {
 	ctx, cancel := deadline.Query(ctx)
 	defer cancel()
 	found, err := world.Cloud.Clusters().List(ctx)
-	all := make([]Listed, len(found))
-	var workers sync.WaitGroup
-	for i, c := range found {
-		workers.Go(func() { all[i] = newListed(c, world.Cloud.Prices(ctx, c.Cluster, world.PriceCache)) })
+	priced := func(c azure.Standing) Listed {
+		return newListed(c, world.Cloud.Prices(ctx, c.Cluster, world.PriceCache))
 	}
-	workers.Wait()
-	return all, err
+	return list.MapAtOnce(found, priced), err
 }
 
 func newListed(c azure.Standing, prices map[string]azure.Price) Listed {

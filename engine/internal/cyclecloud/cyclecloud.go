@@ -10,7 +10,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -54,7 +53,8 @@ func Add(shapes []steps.Step, cycle *config.CycleCloud, root string, facts func(
 		shapes = append(shapes, steps.Step{Index: len(shapes) + 1, Name: name, Local: true, After: after, Script: script})
 		after = []string{name}
 	}
-	for _, specs := range groupSpecs(cycle.Projects) {
+	version := func(spec config.CycleProject) [2]string { return [2]string{spec.Name, spec.Version} }
+	for _, specs := range list.Group(cycle.Projects, version) {
 		name := specs[0].Name + "_" + specs[0].Version
 		add("cyclecloud.project."+name, "projects/"+name, func(c *call, facts config.Facts) error { return c.writeProject(specs, facts) })
 	}
@@ -62,19 +62,6 @@ func Add(shapes []steps.Step, cycle *config.CycleCloud, root string, facts func(
 		add("cyclecloud.cluster."+cluster.Name, "clusters", func(c *call, facts config.Facts) error { return c.writeCluster(cluster, facts) })
 	}
 	return shapes
-}
-
-// groupSpecs gathers the specs of each version of a project.
-func groupSpecs(specs []config.CycleProject) (projects [][]config.CycleProject) {
-	for _, spec := range specs {
-		i := slices.IndexFunc(projects, func(p []config.CycleProject) bool { return p[0].Name == spec.Name && p[0].Version == spec.Version })
-		if i < 0 {
-			i = len(projects)
-			projects = append(projects, nil)
-		}
-		projects[i] = append(projects[i], spec)
-	}
-	return projects
 }
 
 func (c *call) writeProject(specs []config.CycleProject, facts config.Facts) error {

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"time"
 
+	"azrig/engine/internal/list"
 	"azrig/resources/azure"
 )
 
@@ -55,14 +56,10 @@ func NewImage(i azure.Image) Image {
 	image := Image{
 		Name: i.Name, HyperVGeneration: i.HyperVGeneration, ID: i.ID, Group: i.Group, Gallery: i.Gallery, Version: i.Version,
 		State: strings.ToLower(i.State), Cluster: i.Cluster, SourceVM: i.VM, BaseImage: i.Base, Kernel: i.Kernel, Driver: i.Driver,
-		Recipe: i.Recipe, Steps: []ImageStep{}, MoreSteps: i.MoreSteps,
+		Recipe: i.Recipe, MoreSteps: i.MoreSteps,
 		Subscription: i.Subscription, Promoted: i.Exclusion == "", Excluded: string(i.Exclusion), Latest: i.Latest, EndOfLife: i.EndOfLife,
 	}
-	for _, region := range i.Regions {
-		image.Regions = append(image.Regions, ImageRegion(region))
-	}
-	for _, step := range i.Steps {
-		image.Steps = append(image.Steps, ImageStep(step))
-	}
+	image.Regions = list.Map(i.Regions, func(region azure.Region) ImageRegion { return ImageRegion(region) })
+	image.Steps = list.OrEmpty(list.Map(i.Steps, func(step azure.StepHash) ImageStep { return ImageStep(step) }))
 	return image
 }

@@ -9,6 +9,7 @@ import (
 
 	"azrig/engine/config"
 	"azrig/engine/internal/failure"
+	"azrig/engine/internal/list"
 	"azrig/resources/azure"
 	"azrig/steps"
 )
@@ -78,19 +79,15 @@ func (s *Sink) Denials(cfg *config.Config, step string, err error) (rest error) 
 
 // describeFailures folds resources that failed alike.
 func describeFailures(failures []azure.Failure) string {
-	var causes []azure.Failure
-	names := map[azure.Failure][]string{}
-	for _, f := range failures {
-		cause := f
-		cause.ResourceName = ""
-		if names[cause] == nil {
-			causes = append(causes, cause)
-		}
-		names[cause] = append(names[cause], f.ResourceName)
+	nameless := func(f azure.Failure) azure.Failure {
+		f.ResourceName = ""
+		return f
 	}
 	var lines []string
-	for _, cause := range causes {
-		what := strings.TrimSpace(cause.ResourceType + " " + strings.Join(names[cause], ", "))
+	for _, alike := range list.Group(failures, nameless) {
+		cause := alike[0]
+		names := list.Map(alike, func(f azure.Failure) string { return f.ResourceName })
+		what := strings.TrimSpace(cause.ResourceType + " " + strings.Join(names, ", "))
 		lines = append(lines, fmt.Sprintf("%s: %s: %s", cmp.Or(what, "deployment"), cause.Code, cause.Message))
 		if cause.Remedy != "" {
 			lines = append(lines, "  "+cause.Remedy)

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync"
 	"time"
 
 	"azrig/engine/internal/deadline"
@@ -61,12 +60,7 @@ func billed(c azure.Standing) []azure.Host {
 // Reap sees to all the clusters at once, so that none holds up another.
 func (r Reaper) Reap(ctx context.Context, clusters []azure.Standing) []Reaped {
 	due := list.Filter(clusters, func(c azure.Standing) bool { return Expired(c) && len(billed(c)) > 0 })
-	all := make([]Reaped, len(due))
-	var workers sync.WaitGroup
-	for i, c := range due {
-		workers.Go(func() { all[i] = r.reap(ctx, c) })
-	}
-	workers.Wait()
+	all := list.MapAtOnce(due, func(c azure.Standing) Reaped { return r.reap(ctx, c) })
 	return list.OrEmpty(list.Filter(all, func(one Reaped) bool { return len(one.Stopped)+len(one.Left) > 0 }))
 }
 

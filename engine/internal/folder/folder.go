@@ -12,7 +12,7 @@ import (
 
 	"azrig/engine/config"
 	"azrig/engine/internal/deadline"
-	"azrig/engine/internal/failure"
+	"azrig/engine/internal/list"
 	"azrig/engine/internal/state"
 	"azrig/engine/internal/target"
 	"azrig/resources"
@@ -88,9 +88,7 @@ func (f *Folder) Check(ctx context.Context, purpose target.Purpose) error {
 		if f.Changes {
 			command.Purpose = target.Change
 		}
-		if err := command.Check(f.remembered, func(c target.Cluster) bool { return f.mayExist(ctx, c) }); err != nil {
-			f.refusal = &failure.Usage{Message: err.Error()}
-		}
+		f.refusal = command.Check(f.remembered, func(c target.Cluster) bool { return f.mayExist(ctx, c) })
 	})
 	return f.refusal
 }
@@ -129,7 +127,7 @@ func (f *Folder) declaredPrincipals() []string {
 // made. The key that the config's machines accept shows that they are one cluster.
 func (f *Folder) CheckNamesake(found azure.Inventory, holdsKey func() bool) error {
 	// Kept data is meant to outlast its config, and no command deletes it unnamed.
-	found.Resources = slices.DeleteFunc(slices.Clone(found.Resources), func(r azure.Resource) bool { return r.Keep })
+	found.Resources = list.Filter(found.Resources, func(r azure.Resource) bool { return !r.Keep })
 	tagged := principals(found)
 	if f.AsGiven || len(tagged) == 0 {
 		return nil
@@ -144,15 +142,13 @@ func (f *Folder) CheckNamesake(found azure.Inventory, holdsKey func() bool) erro
 	if len(strangers) == 0 || holdsKey() {
 		return nil
 	}
-	return &failure.Usage{Message: target.Namesake(means, strangers).Error()}
+	return target.Namesake(means, strangers)
 }
 
 // Remember notes which cluster the folder is about to build, and how.
 func (f *Folder) Remember(found azure.Inventory) error {
 	build := f.command.Means.Build
-	build.Resources = slices.Concat(f.declaredPrincipals(), principals(found))
-	slices.Sort(build.Resources)
-	build.Resources = slices.Compact(build.Resources)
+	build.Resources = list.SortedSet(slices.Concat(f.declaredPrincipals(), principals(found)))
 	return f.state.Remember(build)
 }
 

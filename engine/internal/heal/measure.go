@@ -54,21 +54,17 @@ func (c *candidate) fabric() string {
 func (s surveyor) survey(ctx context.Context, members []*hosts.Host) *fabric.Survey {
 	survey := &fabric.Survey{LeftOut: map[string]string{}}
 	candidates := s.candidates(members, survey)
-	each(candidates, func(c *candidate) { _, _ = s.ask(ctx, c, "settle") }) // the probe says what is wrong
-	each(candidates, func(c *candidate) { s.probe(ctx, c) })
-	var groups [][]*candidate
+	list.EachAtOnce(candidates, func(c *candidate) { _, _ = s.ask(ctx, c, "settle") }) // the probe says what is wrong
+	list.EachAtOnce(candidates, func(c *candidate) { s.probe(ctx, c) })
+	var fit []*candidate
 	for _, c := range candidates {
-		i := slices.IndexFunc(groups, func(group []*candidate) bool { return group[0].fabric() == c.fabric() })
-		switch {
-		case c.unfit != "":
+		if c.unfit == "" {
+			fit = append(fit, c)
+		} else {
 			survey.LeftOut[c.Name] = c.unfit
-		case i < 0:
-			groups = append(groups, []*candidate{c})
-		default:
-			groups[i] = append(groups[i], c)
 		}
 	}
-	survey.Fabrics = parallel(groups, func(group []*candidate) *fabric.Fabric { return s.measure(ctx, group) })
+	survey.Fabrics = list.MapAtOnce(list.Group(fit, (*candidate).fabric), func(group []*candidate) *fabric.Fabric { return s.measure(ctx, group) })
 	if ctx.Err() == nil {
 		s.conclude(ctx, candidates, survey)
 	}
@@ -129,7 +125,7 @@ func (s surveyor) measure(ctx context.Context, group []*candidate) *fabric.Fabri
 	}
 	for round := f.Next(); round != nil && ctx.Err() == nil; round = f.Next() {
 		s.Events.Inform(fmt.Sprintf("Check %s: %s %s", s.step.Check, f.Method, describeRound(round)), "")
-		f.Add(parallel(round, func(names []string) fabric.Run {
+		f.Add(list.MapAtOnce(round, func(names []string) fabric.Run {
 			return f.Read(names, s.run(ctx, f.Method, list.Map(names, func(name string) *candidate { return byName[name] }))...)
 		}))
 	}
@@ -149,7 +145,7 @@ func describeRound(round [][]string) string {
 // run returns what one measurement prints.
 func (s surveyor) run(ctx context.Context, method fabric.Method, members []*candidate) []health.Output {
 	if method == fabric.Write {
-		return parallel(members, func(c *candidate) health.Output {
+		return list.MapAtOnce(members, func(c *candidate) health.Output {
 			next := members[(slices.Index(members, c)+1)%len(members)]
 			return readMeasurement(s.ask(ctx, c, "measure", c.User, "write_to", next.PrivateAddress()))
 		})
@@ -173,7 +169,7 @@ func readMeasurement(answer string, err error) health.Output {
 func (s surveyor) conclude(ctx context.Context, candidates []*candidate, survey *fabric.Survey) {
 	blamed := survey.Blamed()
 	s.noteBlamed(s.step.Name, blamed)
-	each(candidates, func(c *candidate) {
+	list.EachAtOnce(candidates, func(c *candidate) {
 		guilty := slices.Contains(blamed, c.Name)
 		if guilty {
 			recordFaults(ctx, s.site, c.Host, map[string]string{s.step.Name: strings.Join(survey.Judge(c.Name).Objections(false), ", ")}, s.Events)

@@ -43,7 +43,7 @@ func MarkInSlurm(ctx context.Context, site Site, report steps.Report, events *ev
 			judged[h] = append(judged[h], result)
 		}
 	}
-	each(c.Hosts, func(h *hosts.Host) {
+	list.EachAtOnce(c.Hosts, func(h *hosts.Host) {
 		if words := markOf(c.Config, judged[h]); words != nil {
 			tellSlurm(ctx, site, h, events, words...)
 		}

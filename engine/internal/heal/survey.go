@@ -9,6 +9,7 @@ import (
 
 	"azrig/engine/internal/event"
 	"azrig/engine/internal/hosts"
+	"azrig/engine/internal/list"
 	"azrig/steps/health"
 	"azrig/steps/remote"
 )
@@ -43,7 +44,7 @@ func Survey(ctx context.Context, site Site, names []string, options Options, eve
 	if len(names) == 0 {
 		chosen = site.Cluster().Linux()
 	}
-	results := parallel(chosen, func(name string) HostHealth { return checkHost(ctx, site, name, options, events) })
+	results := list.MapAtOnce(chosen, func(name string) HostHealth { return checkHost(ctx, site, name, options, events) })
 	return results, ctx.Err()
 }
 

@@ -2,7 +2,10 @@
 // None of them changes its argument.
 package list
 
-import "slices"
+import (
+	"slices"
+	"sync"
+)
 
 // Filter returns the items to keep, in their order.
 func Filter[T any](items []T, keep func(T) bool) []T {
@@ -34,6 +37,45 @@ func Distinct(names []string) []string {
 		seen[name] = true
 		return first
 	})
+}
+
+// SortedSet has each name once, in order.
+func SortedSet(names []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+// Group gathers the items that have the same key. The groups are in the order of their first items.
+func Group[T any, K comparable](items []T, keyOf func(T) K) (groups [][]T) {
+	places := map[K]int{}
+	for _, item := range items {
+		key := keyOf(item)
+		if _, seen := places[key]; !seen {
+			places[key] = len(groups)
+			groups = append(groups, nil)
+		}
+		groups[places[key]] = append(groups[places[key]], item)
+	}
+	return groups
+}
+
+// MapAtOnce converts each item in a goroutine of its own. Its result is never nil.
+func MapAtOnce[T, U any](items []T, convert func(T) U) []U {
+	converted := make([]U, len(items))
+	var workers sync.WaitGroup
+	for i, item := range items {
+		workers.Go(func() { converted[i] = convert(item) })
+	}
+	workers.Wait()
+	return converted
+}
+
+// EachAtOnce works on each item in a goroutine of its own, and waits for all.
+func EachAtOnce[T any](items []T, work func(T)) {
+	var workers sync.WaitGroup
+	for _, item := range items {
+		workers.Go(func() { work(item) })
+	}
+	workers.Wait()
 }
 
 // OrEmpty keeps a list from becoming null in JSON.

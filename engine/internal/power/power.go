@@ -6,7 +6,6 @@ import (
 	_ "embed"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"azrig/engine/internal/deadline"
@@ -125,19 +124,12 @@ type Site interface {
 
 // Erasures says what stopping each machine would erase. The site is nil if none can be asked.
 func Erasures(ctx context.Context, site Site, machines []*hosts.Host) []Erasure {
-	erasures := make([]Erasure, len(machines))
-	var workers sync.WaitGroup
-	for i, h := range machines {
-		erasures[i] = Erasure{Host: h.Name, Disks: []string{unknownDisks}}
-		if site == nil || h.Down() != nil {
-			continue
-		}
-		workers.Go(func() {
+	return list.MapAtOnce(machines, func(h *hosts.Host) Erasure {
+		if site != nil && h.Down() == nil {
 			if answer, err := site.Ask(ctx, h, login.AskTimeout, localDisksScript); err == nil && answer != "" {
-				erasures[i].Disks = strings.Split(strings.TrimSpace(answer), "\n")
+				return Erasure{Host: h.Name, Disks: strings.Split(strings.TrimSpace(answer), "\n")}
 			}
-		})
-	}
-	workers.Wait()
-	return erasures
+		}
+		return Erasure{Host: h.Name, Disks: []string{unknownDisks}}
+	})
 }

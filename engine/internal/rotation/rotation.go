@@ -8,10 +8,10 @@ package rotation
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"azrig/engine/config"
 	"azrig/engine/internal/declared"
+	"azrig/engine/internal/list"
 	"azrig/internal/slowdigest"
 	"azrig/resources"
 	"azrig/resources/azure"
@@ -131,7 +131,7 @@ func (d Digester) Outdated(stored string) bool {
 // was made of. Where none is stored, the present value is the baseline. The error
 // says why it cannot be told.
 func (d Digester) Rotated(secret Secret, stored ...string) (bool, error) {
-	stored = slices.DeleteFunc(slices.Clone(stored), func(digest string) bool { return digest == "" })
+	stored = list.Filter(stored, func(digest string) bool { return digest != "" })
 	if len(stored) == 0 {
 		return false, nil
 	}
@@ -140,7 +140,7 @@ func (d Digester) Rotated(secret Secret, stored ...string) (bool, error) {
 		return false, err
 	}
 	var rotated bool
-	for _, digest := range slices.Compact(slices.Sorted(slices.Values(stored))) {
+	for _, digest := range list.SortedSet(stored) {
 		present, err := d.like(digest, secret.Name, values)
 		if err != nil {
 			return false, err

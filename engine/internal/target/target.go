@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"azrig/engine/internal/failure"
+	"azrig/engine/internal/list"
 )
 
 // Cluster is a cluster as a folder remembers it, or as a config now means it.
@@ -83,7 +86,7 @@ func (c Command) Check(remembered []Cluster, exists func(Cluster) bool) error {
 	forgotten := c.Forgotten(own)
 	matters := c.Purpose == Change || c.Purpose != Destroy && own.Hosts != c.Means.Hosts
 	if len(forgotten) > 0 && matters && exists(c.Means) {
-		return fmt.Errorf("this folder built %s with %s, which this command would leave to the default.\nNothing was changed. Give %s again or, to go back to the default, %s",
+		return failure.Usagef("this folder built %s with %s, which this command would leave to the default.\nNothing was changed. Give %s again or, to go back to the default, %s",
 			c.Means, variables(forgotten), flags(forgotten), override)
 	}
 	return nil
@@ -113,19 +116,14 @@ func (c Command) checkCluster(remembered []Cluster, exists func(Cluster) bool) e
 
 // Own returns what the folder remembers of the cluster that the command means.
 func (c Command) Own(remembered []Cluster) (Cluster, bool) {
-	for _, r := range remembered {
-		if !r.Destroyed && r.Same(c.Means) {
-			return r, true
-		}
-	}
-	return Cluster{}, false
+	return list.Find(remembered, func(r Cluster) bool { return !r.Destroyed && r.Same(c.Means) })
 }
 
 // Forgotten returns the variables that a build overrode and the command leaves to their defaults.
 func (c Command) Forgotten(built Cluster) []string {
-	return slices.DeleteFunc(slices.Clone(built.Variables), func(name string) bool {
+	return list.Filter(built.Variables, func(name string) bool {
 		_, defaulted := c.Defaulted[name]
-		return !defaulted
+		return defaulted
 	})
 }
 
@@ -165,7 +163,7 @@ func (c Command) redirected(built Cluster, forgotten []string) error {
 	if len(forgotten) > 0 {
 		remedy = "Give " + flags(forgotten) + " as the build did"
 	}
-	return fmt.Errorf("this folder built %s, but this command means %s.\nNothing was changed. %s. If you do mean the other cluster, %s",
+	return failure.Usagef("this folder built %s, but this command means %s.\nNothing was changed. %s. If you do mean the other cluster, %s",
 		built, c.Means, remedy, override)
 }
 
@@ -178,4 +176,26 @@ func variables(names []string) string {
 
 func flags(names []string) string {
 	return "--var " + strings.Join(names, "=... --var ") + "=... (or the --var-file)"
+}
+
+// Strangers returns the resources that carry the cluster's name as their owner,
+// but that neither the config nor an earlier build in this folder has named.
+// Another config of the same name may have made them.
+func Strangers(tagged []string, means, own Cluster) []string {
+	known := map[string]bool{}
+	for _, name := range slices.Concat(means.Resources, own.Resources) {
+		known[strings.ToLower(name)] = true
+	}
+	return list.Filter(tagged, func(name string) bool { return !known[strings.ToLower(name)] })
+}
+
+// Namesake is the refusal to take over what another config may have made.
+func Namesake(means Cluster, strangers []string) error {
+	const most = 6
+	names := strings.Join(strangers[:min(len(strangers), most)], ", ")
+	if len(strangers) > most {
+		names += fmt.Sprintf(" and %d more", len(strangers)-most)
+	}
+	return failure.Usagef("%s has %s, and nothing shows that this config made that: another of the same name may have.\n"+
+		"Nothing was changed. Give this cluster its own name (in JSON, that is the file's) or group. If it is all one cluster, %s", means, names, override)
 }

@@ -8,6 +8,7 @@ import (
 
 	"azrig/engine/config"
 	"azrig/engine/internal/deadline"
+	"azrig/engine/internal/list"
 	"azrig/steps"
 )
 
@@ -43,11 +44,7 @@ func newNFSClients(cfg *config.Config) nfsClients {
 			}
 		}
 	}
-	return nfsClients{known: sortedSet(clients.known), subnets: sortedSet(clients.subnets)}
-}
-
-func sortedSet(names []string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(names)))
+	return nfsClients{known: list.SortedSet(clients.known), subnets: list.SortedSet(clients.subnets)}
 }
 
 // wantsNFSClients reports whether a step has the NFS server's scripts, embedded
