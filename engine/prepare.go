@@ -190,7 +190,7 @@ func (b *build) preflight(ctx context.Context) ([]DiagnosticEvent, error) {
 	if err != nil {
 		return event.Findings(b.config, findings), err
 	}
-	fromAzure, err := check.InAzure(ctx, b.engine.cloud, cluster, b.deployment.CloudOptions())
+	fromAzure, err := b.engine.cloud.Preflight(ctx, cluster, check.ForAzure(b.deployment.CloudOptions()))
 	return event.Findings(b.config, append(findings, b.search.Excuse(fromAzure)...)), err
 }
 

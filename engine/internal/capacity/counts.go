@@ -33,7 +33,7 @@ func Count(cfg *config.Config, machines []resources.Machine, existing hosts.Snap
 	}
 	c.tolerable = maps.Clone(c.wanted)
 	for _, m := range machines {
-		if hosts.GroupOf(&m).Traits().Swappable && m.MinCount == 0 {
+		if hosts.TraitsOf(m).Swappable && m.MinCount == 0 {
 			c.tolerable[m.Name] = min(c.found[m.Name], c.wanted[m.Name])
 		}
 	}
@@ -46,7 +46,7 @@ func (c Counts) Floor(m resources.Machine) int {
 	if m.MinCount > 0 {
 		return min(m.MinCount, floor)
 	}
-	for floor > 1 && hosts.GroupOf(&m).Traits().Swappable && c.tolerates(with(c.wanted, m.Name, floor-1)) {
+	for floor > 1 && hosts.TraitsOf(m).Swappable && c.tolerates(with(c.wanted, m.Name, floor-1)) {
 		floor--
 	}
 	return floor
@@ -95,7 +95,7 @@ func (c Counts) Charge(shapes []steps.Step) {
 // Check returns an error if there are too few hosts for the steps to run.
 func (c Counts) Check() error {
 	for _, m := range c.machines {
-		if c.found[m.Name] < c.Floor(m) && !hosts.GroupOf(&m).Traits().Managed {
+		if c.found[m.Name] < c.Floor(m) && !hosts.TraitsOf(m).Managed {
 			return fmt.Errorf("%s has %d of its %d hosts; run azrig build to make the rest", m.Name, c.found[m.Name], c.wanted[m.Name])
 		}
 	}

@@ -89,7 +89,7 @@ func (s *Search) Plan(machines []resources.Machine, options azure.DeployOptions)
 			found = hosts.Snapshot{}
 		}
 		t := &set{spec: m, hold: future.Hold(m), floor: counts.Floor(m), allOrNone: s.Wait > 0 || hasKeys(m)}
-		if hosts.GroupOf(&m).Traits().Swappable && (t.allOrNone || t.floor < t.hold.Count || found.Noted(m.Name, hosts.ChoiceNote) != nil) {
+		if hosts.TraitsOf(m).Swappable && (t.allOrNone || t.floor < t.hold.Count || found.Noted(m.Name, hosts.ChoiceNote) != nil) {
 			t.establish(found)
 			t.begin(found)
 			t.growing = t.have < t.hold.Count

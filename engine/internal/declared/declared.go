@@ -86,6 +86,21 @@ func StepsOn(cfg *config.Config, m resources.Machine) (places []int) {
 	return places
 }
 
+// Runs reports whether some step runs the script of that name on hosts.
+func Runs(cfg *config.Config, script string) bool {
+	return slices.ContainsFunc(cfg.Steps, func(step config.Step) bool { return step.Runs(script) })
+}
+
+// Running names the hosts on which a step runs the script of that name.
+func Running(cfg *config.Config, tags map[string][]string, script string) (hosts []string) {
+	for _, step := range cfg.Steps {
+		if step.Runs(script) {
+			hosts = append(hosts, tags[step.Tag]...)
+		}
+	}
+	return list.Distinct(hosts)
+}
+
 // StepNumber finds a step by its name or number, which counts from 1.
 func StepNumber(cfg *config.Config, name string) (int, error) {
 	var known []string
@@ -131,6 +146,19 @@ func Values(inputs config.Inputs) []config.Value {
 func DeploysOnly(cfg *config.Config) bool {
 	return cfg.Format == config.JSON && cfg.JumpHost == "" && cfg.ExternalJump == nil
 }
+
+// Visit is what decides whether a build signs in to a host.
+type Visit struct {
+	HasSteps, TakesKey bool
+	// Transient is true of a host that Slurm or a service makes and deletes, and that has nothing to be undone.
+	Transient bool
+}
+
+// Possible reports whether a build could and would sign in, were the config not one that [DeploysOnly].
+func (v Visit) Possible() bool { return v.TakesKey && (v.HasSteps || !v.Transient) }
+
+// Due reports whether a build signs in, or tries to. A host without steps still gets its keys and host lists.
+func (v Visit) Due(cfg *config.Config) bool { return v.HasSteps || v.Possible() && !DeploysOnly(cfg) }
 
 // StartTaskPools returns the pools whose steps run as a start task.
 func StartTaskPools(cfg *config.Config) []resources.Machine {

@@ -38,9 +38,8 @@ func (d *Deployment) PlanCounts() error {
 	if machine.Temporary {
 		return failure.Usagef("%s is temporary, so nothing would keep its count; change instances in the config", machine.Name)
 	}
-	group := hosts.GroupOf(&machine)
-	err := group.CheckResize(d.Existing.Snapshot)
-	if err == nil && group.Traits().Swappable {
+	err := d.Existing.CheckResize(machine)
+	if err == nil && hosts.TraitsOf(machine).Swappable {
 		d.addSurplus(machine.Name, d.Resize.Count)
 	}
 	return err
@@ -83,7 +82,7 @@ func (d *Deployment) shrink(ctx context.Context, failed bool) error {
 // remarkOnCounts says where a scale set or a pool is not of the size that the config gives.
 func (d *Deployment) remarkOnCounts() {
 	for _, m := range d.Config.Cluster.Machines {
-		traits := hosts.GroupOf(&m).Traits()
+		traits := hosts.TraitsOf(m)
 		found := len(d.Existing.HostsOf(m.Name))
 		if traits.Managed { // whose nodes come and go
 			found = d.Existing.Hold(m).Count

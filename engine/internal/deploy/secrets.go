@@ -43,7 +43,7 @@ func (s *Secrets) list(ctx context.Context, wanted resources.Cluster) []heldSecr
 		}
 	}
 	for _, m := range wanted.Machines {
-		if !hosts.GroupOf(&m).Traits().Managed { // a pool notices for itself
+		if !hosts.TraitsOf(m).Managed { // a pool notices for itself
 			add(m.Name, resources.Cluster{Machines: []resources.Machine{m}})
 		}
 	}

@@ -43,7 +43,7 @@ func Judge(cfg *config.Config, machines []resources.Machine) (findings []preflig
 		switch {
 		case !m.Identity.MayWrite():
 			continue
-		case hosts.GroupOf(&m).Traits().Managed:
+		case hosts.TraitsOf(m).Managed:
 			cause = "its service makes the nodes and runs the jobs"
 		case m.Count == 0:
 			continue

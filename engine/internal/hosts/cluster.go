@@ -43,16 +43,16 @@ func New(cfg *config.Config, s Snapshot) *Cluster {
 	}
 	for i, m := range cfg.Cluster.Machines {
 		c.Blocks[m.Name] = nil
-		c.addGroup(m.Name, GroupOf(&cfg.Cluster.Machines[i]), s)
+		c.addGroup(m.Name, groupOf(&cfg.Cluster.Machines[i]))
 	}
 	for _, vm := range s.Orphans {
 		c.addMember(vm.Machine, newVM(cfg, vm, nil))
 	}
 	for _, block := range cfg.Hosts {
-		c.addGroup(block.Name, existing(block), s)
+		c.addGroup(block.Name, existing(block))
 	}
 	for _, p := range cfg.Partitions {
-		c.addGroup(p.Name, partition(p), s)
+		c.addGroup(p.Name, partition(p))
 	}
 	c.addOutsideJump(s.OutsideJump)
 	c.route()
@@ -82,8 +82,8 @@ func Declared(cfg *config.Config, present *Cluster) *Cluster {
 	return c
 }
 
-func (c *Cluster) addGroup(block string, g Group, s Snapshot) {
-	for _, h := range g.members(c.Config, s) {
+func (c *Cluster) addGroup(block string, g Group) {
+	for _, h := range g.members(c.Config, c.snapshot) {
 		h.Traits = g.Traits()
 		c.addMember(block, h)
 	}

@@ -146,13 +146,13 @@ func TestOnlyAnOwnedSetOrPoolCanBeResized(t *testing.T) {
 		}
 		var s Snapshot
 		s.Resources = []azure.Resource{resource}
-		unowned := GroupOf(&m).CheckResize(s)
+		unowned := s.CheckResize(m)
 		s.Resources[0].Owned = true
 		if m.Name == "head" {
-			enginetest.ExpectError(t, GroupOf(&m).CheckResize(s), "head is not a scale set")
+			enginetest.ExpectError(t, s.CheckResize(m), "head is not a scale set")
 		} else {
 			enginetest.ExpectError(t, unowned, "does not exist, or is not this cluster's")
-			enginetest.Must(t, GroupOf(&m).CheckResize(s))
+			enginetest.Must(t, s.CheckResize(m))
 		}
 		enginetest.Expect(t, s.CanSwap(&m), fmt.Sprint(m.Name == "gpu"))
 	}

@@ -16,8 +16,6 @@ import (
 // existing host. Other packages go by its [Traits], and never by its kind.
 type Group interface {
 	Traits() Traits
-	// CheckResize says why azrig resize cannot change the group's count, if it cannot.
-	CheckResize(Snapshot) error
 	// members returns the hosts that exist, at their private addresses.
 	members(*config.Config, Snapshot) []*Host
 }
@@ -36,8 +34,10 @@ type Traits struct {
 	StartTask bool
 }
 
-// GroupOf returns the group of one of the config's machines.
-func GroupOf(m *resources.Machine) Group {
+// TraitsOf returns those of the group of one of the config's machines.
+func TraitsOf(m resources.Machine) Traits { return groupOf(&m).Traits() }
+
+func groupOf(m *resources.Machine) Group {
 	switch m.Kind {
 	case resources.VM:
 		return vms{m}
@@ -52,8 +52,6 @@ type vms struct{ spec *resources.Machine }
 
 func (vms) Traits() Traits { return Traits{Stoppable: true, Capturable: true} }
 
-func (g vms) CheckResize(Snapshot) error { return notResizable(g.spec.Name) }
-
 func (g vms) members(cfg *config.Config, s Snapshot) []*Host {
 	return list.Map(s.HostsOf(g.spec.Name), func(vm azure.Host) *Host { return newVM(cfg, vm, g.spec) })
 }
@@ -61,15 +59,6 @@ func (g vms) members(cfg *config.Config, s Snapshot) []*Host {
 type scaleSet vms
 
 func (scaleSet) Traits() Traits { return Traits{Stoppable: true, Swappable: true} }
-
-func (g scaleSet) CheckResize(s Snapshot) error {
-	if !slices.ContainsFunc(s.Resources, func(r azure.Resource) bool {
-		return r.Owned && r.Name == g.spec.Name && strings.HasSuffix(r.Type, "ScaleSets")
-	}) {
-		return notOwned(g.spec.Name)
-	}
-	return nil
-}
 
 func (g scaleSet) members(cfg *config.Config, s Snapshot) []*Host {
 	return vms{new(s.Chosen(*g.spec))}.members(cfg, s)
@@ -79,8 +68,6 @@ func (g scaleSet) members(cfg *config.Config, s Snapshot) []*Host {
 type partition config.Partition
 
 func (partition) Traits() Traits { return Traits{Stoppable: true, OnDemand: true} }
-
-func (g partition) CheckResize(Snapshot) error { return notResizable(g.Name) }
 
 func (g partition) members(cfg *config.Config, s Snapshot) (members []*Host) {
 	for _, vm := range s.OnDemand {
@@ -95,8 +82,6 @@ func (g partition) members(cfg *config.Config, s Snapshot) (members []*Host) {
 type existing config.Host
 
 func (existing) Traits() Traits { return Traits{} }
-
-func (g existing) CheckResize(Snapshot) error { return notResizable(g.Name) }
 
 func (g existing) members(cfg *config.Config, _ Snapshot) []*Host {
 	return []*Host{{Name: g.Name, User: cfg.Cluster.AdminUser, Address: g.Address, Port: g.Port, TakesKey: true, SharesKey: cfg.ClusterKey}}
@@ -113,10 +98,23 @@ func newVM(cfg *config.Config, vm azure.Host, spec *resources.Machine) *Host {
 	return h
 }
 
-func notResizable(name string) error {
-	return failure.Usagef("%s is not a scale set; change its instances in the config, and run azrig build --prune", name)
+// CheckResize says why azrig resize cannot change a machine's count, if it cannot.
+func (s Snapshot) CheckResize(m resources.Machine) error {
+	isSet := func(r azure.Resource) bool {
+		return r.Owned && r.Name == m.Name && strings.HasSuffix(r.Type, "ScaleSets")
+	}
+	switch traits := TraitsOf(m); {
+	case !traits.Swappable && !traits.Managed:
+		return failure.Usagef("%s is not a scale set; change its instances in the config, and run azrig build --prune", m.Name)
+	case traits.StartTask && m.Pool.Batch.Formula != "":
+		return failure.Usagef("the autoscale_formula of %s decides its size; change that in the config", m.Name)
+	case traits.Managed && s.OwnsNamed(m.PoolName()), traits.Swappable && slices.ContainsFunc(s.Resources, isSet):
+		return nil
+	}
+	return &azure.RefusedError{Reason: m.Name + " does not exist, or is not this cluster's", Remedy: "Run azrig build first, with --adopt if something else made it."}
 }
 
-func notOwned(name string) error {
-	return &azure.RefusedError{Reason: name + " does not exist, or is not this cluster's", Remedy: "Run azrig build first, with --adopt if something else made it."}
+// CanSwap reports whether azrig may delete single hosts of a machine, which may be nil, and make others.
+func (s Snapshot) CanSwap(m *resources.Machine) bool {
+	return m != nil && TraitsOf(*m).Swappable && s.CheckResize(*m) == nil
 }

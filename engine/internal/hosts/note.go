@@ -35,7 +35,7 @@ func Notes(cfg *config.Config) []azure.Note {
 	var notes []azure.Note
 	mounts := func(place int) bool { return len(cfg.Steps[place].Mounts) > 0 }
 	for _, m := range cfg.Cluster.Machines {
-		switch managed := GroupOf(&m).Traits().Managed; {
+		switch managed := TraitsOf(m).Managed; {
 		case managed && slices.ContainsFunc(declared.StepsOn(cfg, m), mounts):
 			notes = append(notes, azure.Note{Holder: m.Name, Name: MountsNote, Value: "true"})
 		case !managed && m.Identity.MayWrite():

@@ -7,7 +7,6 @@ import (
 
 	"azrig/engine/config"
 	"azrig/engine/internal/declared"
-	"azrig/engine/internal/failure"
 	"azrig/engine/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure"
@@ -17,16 +16,6 @@ import (
 type pool struct{ spec *resources.Machine }
 
 func (g pool) Traits() Traits { return Traits{Managed: true, StartTask: g.spec.HasStartTask()} }
-
-func (g pool) CheckResize(s Snapshot) error {
-	if g.spec.HasStartTask() && g.spec.Pool.Batch.Formula != "" {
-		return failure.Usagef("the autoscale_formula of %s decides its size; change that in the config", g.spec.Name)
-	}
-	if !s.OwnsNamed(g.spec.PoolName()) {
-		return notOwned(g.spec.Name)
-	}
-	return nil
-}
 
 func (g pool) members(cfg *config.Config, s Snapshot) []*Host {
 	return list.Map(s.HostsOf(g.spec.Name), func(vm azure.Host) *Host {

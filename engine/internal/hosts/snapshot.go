@@ -106,11 +106,6 @@ func (s Snapshot) OwnBastion() string {
 	return found.Name
 }
 
-// CanSwap reports whether azrig may delete single hosts of a machine, which may be nil, and make others.
-func (s Snapshot) CanSwap(m *resources.Machine) bool {
-	return m != nil && GroupOf(m).Traits().Swappable && GroupOf(m).CheckResize(s) == nil
-}
-
 // Latest is the last [Snapshot] that a command took.
 type Latest struct {
 	Snapshot

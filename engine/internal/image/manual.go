@@ -107,7 +107,7 @@ func (m *Manual) capturable(name string) (_ resources.Machine, host string, err 
 	}
 	var known []string
 	for _, machine := range m.Config.Cluster.Machines {
-		switch capturable := hosts.GroupOf(&machine).Traits().Capturable; {
+		switch capturable := hosts.TraitsOf(machine).Capturable; {
 		case !capturable && machine.Name == block:
 			return machine, "", cannotCapture("capture a vm", "%s is a scale set or a pool, or part of one, which Azure cannot capture", name)
 		case capturable && slices.Contains(machine.HostNames(), name):

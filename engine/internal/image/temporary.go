@@ -49,7 +49,7 @@ func (m Maker) remove(ctx context.Context, goes func(resources.Machine) bool) er
 		var problems []error
 		var vms []resources.Machine
 		for _, machine := range list.Filter(temporary, goes) {
-			if hosts.GroupOf(&machine).Traits().Swappable && m.Existing.OwnsNamed(machine.Name) {
+			if hosts.TraitsOf(machine).Swappable && m.Existing.OwnsNamed(machine.Name) {
 				m.Existing.Outdate()
 				problems = append(problems, m.Machines.DeleteScaleSet(ctx, cluster, machine.Name, m.Events.Progress))
 				continue

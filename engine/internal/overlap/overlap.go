@@ -32,7 +32,7 @@ const (
 // Suits reports whether a config's steps can start before its deployment has ended.
 // Images and pools have work of their own to do in between.
 func Suits(cfg *config.Config) bool {
-	isPool := func(m resources.Machine) bool { return hosts.GroupOf(&m).Traits().Managed }
+	isPool := func(m resources.Machine) bool { return hosts.TraitsOf(m).Managed }
 	return len(cfg.Steps) > 0 && len(declared.Captures(cfg)) == 0 && !slices.ContainsFunc(cfg.Cluster.Machines, isPool)
 }
 

@@ -38,7 +38,7 @@ func (o *Overlap) view(found hosts.Snapshot, pending azure.Pending) view {
 			members = madeUp(m)
 			v.unsettled = append(v.unsettled, m.Name)
 			// A VM may be the way in, and what has run on a host can be matched only to complete steps.
-			known = known && hosts.GroupOf(&m).Traits().Swappable && !o.hasOlderHosts()
+			known = known && hosts.TraitsOf(m).Swappable && !o.hasOlderHosts()
 		}
 		v.snapshot.Hosts = append(v.snapshot.Hosts, members...)
 	}

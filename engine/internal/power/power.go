@@ -75,7 +75,7 @@ func (s Switch) Stoppable(names []string) ([]*hosts.Host, error) {
 		}
 	}
 	for _, m := range s.Cluster.Config.Cluster.Machines {
-		if len(names) == 0 && hosts.GroupOf(&m).Traits().Managed && len(s.Cluster.Blocks[m.Name]) > 0 {
+		if len(names) == 0 && hosts.TraitsOf(m).Managed && len(s.Cluster.Blocks[m.Name]) > 0 {
 			s.Events.Warn("The pool "+m.Name+" keeps its nodes, which are billed", "To remove them: azrig resize "+m.Name+" 0")
 		}
 	}

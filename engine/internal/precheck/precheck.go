@@ -20,11 +20,6 @@ import (
 	"azrig/resources/preflight"
 )
 
-// Cloud judges a cluster. It writes nothing.
-type Cloud interface {
-	Preflight(context.Context, resources.Cluster, azure.PreflightOptions) ([]preflight.Finding, error)
-}
-
 // Images says what a captured image was made from.
 type Images interface {
 	Origin(context.Context, resources.Cluster, resources.Image) resources.Image
@@ -121,15 +116,15 @@ func (c Check) origins(ctx context.Context, images Images) map[string]resources.
 	return origins
 }
 
-// InAzure has the cloud judge the cluster as the build is to leave it.
-func (c Check) InAzure(ctx context.Context, cloud Cloud, cluster resources.Cluster, options azure.DeployOptions) ([]preflight.Finding, error) {
-	return cloud.Preflight(ctx, cluster, azure.PreflightOptions{
+// ForAzure returns what the cloud needs in order to judge the cluster as the build is to leave it.
+func (c Check) ForAzure(options azure.DeployOptions) azure.PreflightOptions {
+	return azure.PreflightOptions{
 		DeployOptions: options, Skip: c.Skip, Captures: c.Captures, Head: autoscale.Maker(c.Config),
 		References: references(c.Config, c.Machines), Entrances: entrances(c.Config), Jumpless: jumpless(c.Config, c.Machines),
 		Partitions: list.Map(c.Config.Partitions, func(p config.Partition) preflight.Partition {
 			return preflight.Partition{Machine: p.Machine, Existing: len(c.Existing.NodesOf(p))}
 		}),
-	})
+	}
 }
 
 // entrances names the machines that azrig signs in to at their public address.
@@ -156,8 +151,9 @@ func jumpless(cfg *config.Config, machines []resources.Machine) (names []string)
 	}
 	for _, m := range machines {
 		madeBySlurm := slices.ContainsFunc(cfg.Partitions, func(p config.Partition) bool { return p.Name == m.Name })
-		visited := !declared.DeploysOnly(cfg) && !madeBySlurm || len(declared.StepsOn(cfg, m)) > 0
-		if !m.PublicIP && !hosts.GroupOf(&m).Traits().Managed && m.TakesKey() && visited {
+		visit := declared.Visit{HasSteps: len(declared.StepsOn(cfg, m)) > 0, TakesKey: m.TakesKey(), Transient: madeBySlurm}
+		// No jump host would help without a key, and a service gives its nodes addresses of its own.
+		if visit.Due(cfg) && visit.TakesKey && !m.PublicIP && !hosts.TraitsOf(m).Managed {
 			names = append(names, m.Name)
 		}
 	}

@@ -15,27 +15,16 @@ import (
 	"azrig/resources/preflight"
 )
 
-// askedCloud keeps what it is asked.
-type askedCloud struct {
-	options azure.PreflightOptions
-	origins int
-}
-
-func (c *askedCloud) Preflight(_ context.Context, _ resources.Cluster, options azure.PreflightOptions) ([]preflight.Finding, error) {
-	c.options = options
-	return nil, nil
-}
+// askedCloud counts its questions.
+type askedCloud struct{ origins int }
 
 func (c *askedCloud) Origin(_ context.Context, _ resources.Cluster, image resources.Image) resources.Image {
 	c.origins++
 	return image
 }
 
-func askAzure(t *testing.T, cfg *config.Config, machines []resources.Machine) azure.PreflightOptions {
-	var cloud askedCloud
-	_, err := Check{Config: cfg, Machines: machines}.InAzure(t.Context(), &cloud, cfg.Cluster, azure.DeployOptions{})
-	enginetest.Must(t, err)
-	return cloud.options
+func askAzure(cfg *config.Config, machines []resources.Machine) azure.PreflightOptions {
+	return Check{Config: cfg, Machines: machines}.ForAzure(azure.DeployOptions{})
 }
 
 func TestOnlyWhatNewMachinesNeedFromElsewhereIsLookedUp(t *testing.T) {
@@ -43,17 +32,17 @@ func TestOnlyWhatNewMachinesNeedFromElsewhereIsLookedUp(t *testing.T) {
 		enginetest.Step("first", "a", `args = [ip("b"), ip("elsewhere")]`),
 		enginetest.Step("other", "b", `args = [secret("kv", "unneeded")]`),
 		enginetest.Step("later", "a", `args = [secret("kv", "token")]`))
-	got := list.Map(askAzure(t, cfg, cfg.Cluster.Machines[:1]).References, func(r azure.Reference) string {
+	got := list.Map(askAzure(cfg, cfg.Cluster.Machines[:1]).References, func(r azure.Reference) string {
 		return fmt.Sprintf("%s%s:%s:%t", r.Machine, r.Step, cmp.Or(r.Lookup.Item, r.Lookup.Name), r.MayCome)
 	})
 	enginetest.Expect(t, got, "[a:login:false first:elsewhere:false later:token:true]")
-	enginetest.Expect(t, askAzure(t, cfg, nil).References, "[]")
+	enginetest.Expect(t, askAzure(cfg, nil).References, "[]")
 }
 
 func TestEntrancesAreThePublicAddressesThatAreUsed(t *testing.T) {
 	machines := enginetest.Machine("vm", "a", "public_ip = true") + enginetest.Machine("vm", "b", "public_ip = true") + enginetest.Machine("vm", "c")
 	for keys, want := range map[string]string{"": "[a b]", "jump_host = vm.b": "[b]", `jump_host = "j.example"`: "[]"} {
-		enginetest.Expect(t, askAzure(t, enginetest.Config(t, keys, machines), nil).Entrances, want)
+		enginetest.Expect(t, askAzure(enginetest.Config(t, keys, machines), nil).Entrances, want)
 	}
 }
 

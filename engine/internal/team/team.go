@@ -125,7 +125,7 @@ func (t Team) words() []string {
 func (t Team) Notes() []azure.Note {
 	var notes []azure.Note
 	for _, m := range t.config.Cluster.Machines {
-		if t.Active() && m.TakesKey() && !hosts.GroupOf(&m).Traits().Managed {
+		if t.Active() && m.TakesKey() && !hosts.TraitsOf(m).Managed {
 			notes = append(notes, azure.Note{Holder: m.Name, Name: note, Value: strings.Join(t.words(), " ")})
 		}
 	}

@@ -39,24 +39,24 @@ func (s *Source) Options(site Site) steps.Options {
 	c := site.Cluster()
 	configDir, _ := filepath.Abs(filepath.Dir(s.Config.Path)) // state.Open has resolved it already
 	busy := hostsWithSteps(c)
-	visited := func(h *hosts.Host) bool {
-		return h.TakesKey && (busy[h.Name] || !h.Managed || c.Noted(h.Block, hosts.MountsNote))
+	visit := func(h *hosts.Host) declared.Visit {
+		return declared.Visit{HasSteps: busy[h.Name], TakesKey: h.TakesKey, Transient: h.Managed && !c.Noted(h.Block, hosts.MountsNote)}
 	}
 	options := steps.Options{
 		Cluster: s.Config.Cluster.Name, Folder: Folder(s.Config), HostLists: c.Lists(), Domain: c.Domain, Library: Library(s.Config),
 		Fleet: site.Fleet(), Ledger: s.State, Observer: s.Events, Executor: s.Execute,
-		Jump: c.Leader(visited), Strict: s.Events.Strict, WithoutLogs: s.LacksSecrets, HostsLeftOut: len(s.Config.Partitions) > 0,
+		Strict: s.Events.Strict, WithoutLogs: s.LacksSecrets, HostsLeftOut: len(s.Config.Partitions) > 0,
 		TempFolder: s.State.Dir, LocalFolder: s.LocalFolder(), LocalEnv: map[string]string{"AZRIG_CONFIG_DIR": configDir},
 	}
 	options.Downloads = steps.Downloads{Folder: filepath.Join(configDir, "downloads"), Cluster: path.Join(s.Config.Cluster.Group, s.Config.Cluster.Name+s.Suffix)}
 	options.OwnFilesOnly = s.Config.Format == config.HCL
-	installs := !declared.DeploysOnly(s.Config)
+	options.Jump = c.Leader(func(h *hosts.Host) bool { return visit(h).Possible() })
 	for _, h := range c.Hosts {
-		if busy[h.Name] || visited(h) && installs {
+		if visit(h).Due(s.Config) {
 			options.Hosts = append(options.Hosts, newTarget(site, h))
 		}
 	}
-	if installs {
+	if !declared.DeploysOnly(s.Config) {
 		options.KeyKeeper = c.Leader(func(h *hosts.Host) bool { return h.SharesKey })
 	}
 	for _, vm := range c.GoneHosts() {
