@@ -84,7 +84,7 @@ type Options struct {
 
 // Engine works on one config.
 type Engine struct {
-	// The inspector gives it Status, Diagnose, Cancel, and all that reads logs.
+	// The inspector gives it Status, History, Diagnose, Cancel, and all that reads logs.
 	*inspect.Inspector
 
 	config  *config.Config

@@ -10,12 +10,6 @@ import (
 	"azrig/engine/internal/target"
 )
 
-// History asks the hosts that exist. Where there are none, or the world has no
-// way to them, it has what this workstation saw last.
-func (e *Engine) History(ctx context.Context) (History, error) {
-	return e.Recall(ctx, e.world.Dial != nil)
-}
-
 // Exists reports whether a block of the config, a resource in its group or a
 // host has that name and is there. A host block is there by definition.
 func (e *Engine) Exists(ctx context.Context, name string) (bool, error) {

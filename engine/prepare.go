@@ -152,7 +152,7 @@ func (b *build) checkNodeBinary() error {
 }
 
 func (b *build) planHeadNode(ctx context.Context) error {
-	if !autoscale.HasHead(b.config) {
+	if autoscale.HeadMachine(b.config) == "" {
 		return nil
 	}
 	findings, err := b.judgePartitions(ctx)

@@ -108,7 +108,7 @@ func (b *build) graph() (*steps.Graph, error) {
 		shapes = cyclecloud.Add(shapes, b.config.CycleCloud, e.work.LocalFolder(), func(ctx context.Context) config.Facts { return e.macros.Answering(ctx, c.Facts) })
 	}
 	if b.head != nil {
-		shapes = slices.Insert(shapes, 0, b.head.Step(b.site, e.cloud, b.events))
+		shapes = slices.Insert(shapes, 0, b.head.Step(b.site, b.events))
 	}
 	var lowered []string
 	if b.deploys() { // or else the identity still has its old role

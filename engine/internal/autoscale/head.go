@@ -70,14 +70,11 @@ func HeadImages() (images map[string]resources.Image, err error) {
 	return images, nil
 }
 
-// Subscription is where the head node makes nodes.
+// Subscription is where the head node makes nodes. It finds the versions of the
+// partitions' marketplace images, and the client id of an identity.
 type Subscription interface {
 	Subscription() string
 	CloudName() string
-}
-
-// Resolver finds the versions of the partitions' marketplace images, and the client id of an identity.
-type Resolver interface {
 	Lookup(context.Context, resources.Cluster, resources.Lookup) (string, error)
 	ResolveOnDemandImages(context.Context, resources.Cluster) (map[string]resources.Image, error)
 }
@@ -93,7 +90,8 @@ type Head struct {
 	// SkipAccess leaves unchecked whether its identity has the roles that [AccessNotes] name.
 	SkipAccess bool
 
-	name string
+	name  string
+	cloud Subscription
 	// binary is empty if the one that is there must do.
 	binary string
 	// files is nil for a config whose own scripts see to Slurm, as azhpc's do.
@@ -111,12 +109,6 @@ func headMachine(cfg *config.Config) (name string, spec resources.Machine, ok bo
 		return len(cfg.Partitions) > 0 && m.Identity != nil && m.Kind == resources.VM && slices.Contains(m.HostNames(), name)
 	})
 	return name, spec, ok
-}
-
-// HasHead reports whether the config has a VM that makes nodes.
-func HasHead(cfg *config.Config) bool {
-	_, _, ok := headMachine(cfg)
-	return ok
 }
 
 // HeadMachine names the block of the VM that makes nodes, and is empty if there is none.
@@ -139,7 +131,7 @@ func Maker(cfg *config.Config) resources.Machine {
 // needs. The binary is the azrig for it, or empty for this one.
 func PlanHead(present *hosts.Cluster, binary string, cloud Subscription) (_ *Head, err error) {
 	name, spec, _ := headMachine(present.Config)
-	h := &Head{name: name, binary: binary}
+	h := &Head{name: name, cloud: cloud, binary: binary}
 	if binary == "" {
 		h.binary, _ = os.Executable() // checked next
 	}
@@ -167,13 +159,14 @@ func CheckBinary(path, size string) error {
 		path, _ = os.Executable() // checked next
 	}
 	processor := "amd64"
+	wanted := elf.EM_X86_64
 	if azure.IsArm(size) {
 		processor = "arm64"
+		wanted = elf.EM_AARCH64
 	}
 	if _, err := os.Stat(path); err != nil {
 		return fmt.Errorf("there is no build for it (%w)", err)
 	}
-	wanted := map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}[processor]
 	program, err := elf.Open(path)
 	if err == nil {
 		defer program.Close()
@@ -186,14 +179,13 @@ func CheckBinary(path, size string) error {
 
 // Step equips the head node. It has no hash, because it must follow every change
 // of the config, secrets included.
-func (h *Head) Step(site Caller, cloud Resolver, events *event.Sink) steps.Step {
-	return steps.Step{Name: "azrig.autoscale", Hosts: []string{h.name}, Action: equipper{h, site, cloud, events}.equip}
+func (h *Head) Step(site Caller, events *event.Sink) steps.Step {
+	return steps.Step{Name: "azrig.autoscale", Hosts: []string{h.name}, Action: equipper{h, site, events}.equip}
 }
 
 type equipper struct {
 	*Head
 	site   Caller
-	cloud  Resolver
 	events *event.Sink
 }
 
@@ -257,12 +249,12 @@ func (e equipper) sendConfig(ctx context.Context) (string, error) {
 
 // clientID is empty for a system-assigned identity. Without it, a user-assigned one
 // would give way to any other that the VM gets, such as from a policy.
-func (e equipper) clientID(ctx context.Context, cfg *config.Config) (string, error) {
+func (h *Head) clientID(ctx context.Context, cfg *config.Config) (string, error) {
 	id := Maker(cfg).Identity.UserAssigned()
 	if id == "" {
 		return "", nil
 	}
-	return e.cloud.Lookup(ctx, cfg.Cluster, resources.Lookup{Kind: resources.ClientID, Name: id})
+	return h.cloud.Lookup(ctx, cfg.Cluster, resources.Lookup{Kind: resources.ClientID, Name: id})
 }
 
 func (e equipper) sendBinary(ctx context.Context) (string, error) {

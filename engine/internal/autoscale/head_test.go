@@ -78,7 +78,7 @@ func TestTheHeadNodeIsSentOnlyAProgramThatItLacksAndCanRun(t *testing.T) {
 	head, err := PlanHead(node.cluster, path, node)
 	enginetest.Must(t, err)
 	unchanged := func() bool {
-		judgement, err := head.Step(node, node, node.Sink()).Action(t.Context(), "head", io.Discard)
+		judgement, err := head.Step(node, node.Sink()).Action(t.Context(), "head", io.Discard)
 		enginetest.Must(t, err)
 		return judgement.Earlier
 	}
@@ -98,7 +98,7 @@ func TestTheOperatorIsToldOfRolesThatTheHeadNodeLacks(t *testing.T) {
 	enginetest.Expect(t, AccessNotes(cfg), start+"; Reader on the group images.]")
 	cfg.Cluster.Machines[0].Identity.Scope = resources.SubscriptionScope
 	enginetest.Expect(t, AccessNotes(cfg), start+".]")
-	enginetest.Expect(t, []bool{HasHead(cfg), HasHead(enginetest.Config(t, "", enginetest.Machine("vm", "head")))}, "[true false]")
+	enginetest.Expect(t, []string{HeadMachine(cfg), HeadMachine(enginetest.Config(t, "", enginetest.Machine("vm", "head")))}, "[head ]")
 }
 
 func TestANewHeadNodeThatWouldLackARoleIsRefused(t *testing.T) {
@@ -128,7 +128,7 @@ func TestAHeadNodeWithAPreparedIdentityIsLeftToPreflightAndToldItsClientID(t *te
 	cfg := newConfig(t, enginetest.Step("licence", "burst", `args = [secret("vault", "token")]`))
 	cfg.Cluster.Machines[0].Identity = &resources.Identity{ID: "prepared"}
 	enginetest.Expect(t, JudgeAccess(cfg, hosts.Snapshot{}), "[]")
-	clientID, err := equipper{cloud: &headNode{}}.clientID(t.Context(), cfg)
+	clientID, err := (&Head{cloud: &headNode{}}).clientID(t.Context(), cfg)
 	enginetest.Must(t, err)
 	enginetest.Expect(t, clientID, "clientid.prepared")
 }

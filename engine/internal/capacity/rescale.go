@@ -24,7 +24,7 @@ func (s *Search) Rescale(ctx context.Context, options azure.DeployOptions) error
 		options.Notes = append(options.Notes, t.noteOfNew())
 	}
 	err := s.Deployment.Rescale(ctx, options)
-	if len(growing) == 0 || !lacksCapacity(err) {
+	if len(growing) == 0 || !Lacking(err) {
 		return err
 	}
 	if unread := s.Existing.Refresh(ctx); unread != nil {

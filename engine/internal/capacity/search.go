@@ -169,7 +169,7 @@ func (s *Search) Run(ctx context.Context) error {
 	var last error
 	err := poll.Until(ctx, schedule, func(try *poll.Try) (bool, error) {
 		last = s.tryAll(ctx, try.First)
-		if s.Wait == 0 || !lacksCapacity(last) {
+		if s.Wait == 0 || !Lacking(last) {
 			return true, last
 		}
 		if left := time.Until(schedule.Deadline); left > 0 {
@@ -364,8 +364,8 @@ func failuresOf(err error) []azure.Failure {
 	return nil
 }
 
-// lacksCapacity is true of an error that may pass with time.
-func lacksCapacity(err error) bool {
+// Lacking is true of a deployment that has ended, and failed for want of capacity alone. That may pass with time.
+func Lacking(err error) bool {
 	if _, exhausted := errors.AsType[*exhaustedError](err); exhausted {
 		return true
 	}

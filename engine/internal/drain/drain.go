@@ -50,7 +50,7 @@ func schedule(limit time.Duration) poll.Schedule {
 // Drain has the scheduler start no more jobs on the hosts, and waits for the jobs that
 // are there. It does nothing if they are not its nodes.
 func (d *Drainer) Drain(ctx context.Context, site Site, leaving []*hosts.Host) error {
-	c := clusterOf(site)
+	c := d.clusterOf(site)
 	leaving = list.Filter(leaving, func(h *hosts.Host) bool { return mayHaveJobs(h) && !c.onlyControls(h) })
 	if len(leaving) == 0 || d.Timeout == 0 {
 		return nil
@@ -58,7 +58,7 @@ func (d *Drainer) Drain(ctx context.Context, site Site, leaving []*hosts.Host) e
 	names := hosts.Names(leaving)
 	var jobs string
 	err := poll.Until(ctx, schedule(d.Timeout), func(*poll.Try) (bool, error) {
-		answer, err := d.askPatiently(ctx, site, c.candidates(leaving), append([]string{"drain"}, names...))
+		answer, err := c.askPatiently(ctx, leaving, "drain", names)
 		if err != nil {
 			return false, fmt.Errorf("could not drain %s in %s, so nothing was deleted or restarted; to go ahead regardless, add --drain-timeout 0: %w", hosts.Join(leaving), c.Name, err)
 		}
@@ -75,14 +75,14 @@ func (d *Drainer) Drain(ctx context.Context, site Site, leaving []*hosts.Host) e
 	})
 	if errors.Is(err, poll.ErrDeadline) {
 		return fmt.Errorf("after %s, %s's jobs %s still use %s, so %w; try again later, end them with --drain-timeout 0, or undo the draining with: %s",
-			d.Timeout, c.Name, jobs, hosts.Join(leaving), ErrJobsRemain, c.undoing(names))
+			d.Timeout, c.Name, jobs, hosts.Join(leaving), ErrJobsRemain, c.undo+strings.Join(names, c.separator))
 	}
 	return err
 }
 
 // BeforeReboots has each host drained before a step reboots it. One that the build has made has no jobs to lose.
 func (d *Drainer) BeforeReboots(site Site, targets []steps.Host) {
-	c := clusterOf(site)
+	c := d.clusterOf(site)
 	for i, target := range targets {
 		h := c.Find(target.Endpoint.Name)
 		if h == nil || target.New {
@@ -101,19 +101,19 @@ func (d *Drainer) BeforeReboots(site Site, targets []steps.Host) {
 // Resume gives back the nodes that were drained, but for those whose steps have
 // not all passed. If it inherits, it also finishes for a stop, or a build that was cut short.
 func (d *Drainer) Resume(ctx context.Context, site Site, report steps.Report, inherits bool) error {
-	d.drainFailures(ctx, site, report)
+	c := d.clusterOf(site)
+	c.drainFailures(ctx, report)
 	used := d.used.Load()
 	if !used && (!inherits || d.Timeout == 0 || report.StepFailed || report.Faulted) {
 		return nil
 	}
-	args := []string{"resume"}
+	var unfinished []string
 	for _, result := range report.Results {
 		if result.Host != "" && !result.Outcome.Done() {
-			args = append(args, result.Host)
+			unfinished = append(unfinished, result.Host)
 		}
 	}
-	c := clusterOf(site)
-	_, err := d.askPatiently(ctx, site, c.candidates(c.Hosts), list.Distinct(args))
+	_, err := c.askPatiently(ctx, c.Hosts, "resume", list.Distinct(unfinished))
 	if err != nil && (used || ctx.Err() != nil) {
 		return fmt.Errorf("could not resume the drained nodes in %s; run azrig build again: %w", c.Name, err)
 	}
@@ -124,8 +124,7 @@ func (d *Drainer) Resume(ctx context.Context, site Site, report steps.Report, in
 }
 
 // drainFailures keeps jobs off the nodes that have failed a check, until a build resumes them.
-func (d *Drainer) drainFailures(ctx context.Context, site Site, report steps.Report) {
-	c := clusterOf(site)
+func (c cluster) drainFailures(ctx context.Context, report steps.Report) {
 	var failed []string
 	for _, result := range report.Results {
 		if result.Outcome != steps.Failed || result.Index == 0 {
@@ -138,8 +137,8 @@ func (d *Drainer) drainFailures(ctx context.Context, site Site, report steps.Rep
 	if !c.drainsFailures || failed == nil {
 		return
 	}
-	if _, err := d.askPatiently(ctx, site, c.candidates(nil), append([]string{"fail"}, failed...)); err != nil {
-		d.Events.Warn("Could not drain "+strings.Join(failed, ", ")+" in "+c.Name, err.Error())
+	if _, err := c.askPatiently(ctx, nil, "fail", failed); err != nil {
+		c.drainer.Events.Warn("Could not drain "+strings.Join(failed, ", ")+" in "+c.Name, err.Error())
 	}
 }
 
@@ -147,13 +146,15 @@ func mayHaveJobs(h *hosts.Host) bool {
 	return h.VM == nil || h.VM.State == azure.Running && !h.VM.Windows && h.VM.Stage == "" && !h.Managed
 }
 
-// askPatiently is ask, but outlasts a restart that the build itself has caused.
-func (d *Drainer) askPatiently(ctx context.Context, site Site, asked []*hosts.Host, args []string) (answer string, err error) {
+// askPatiently is ask, but outlasts a restart that the build itself has caused. It asks the
+// controller, and then some of these hosts.
+func (c cluster) askPatiently(ctx context.Context, among []*hosts.Host, command string, nodes []string) (answer string, err error) {
+	d := c.drainer
 	waited := poll.Until(ctx, schedule(d.RebootTimeout), func(try *poll.Try) (bool, error) {
-		answer, err = ask(ctx, site, asked, args)
+		answer, err = c.ask(ctx, c.candidates(among), append([]string{command}, nodes...))
 		done := err == nil || !d.rebooted.Load()
 		if !done && try.First {
-			d.Events.Inform(fmt.Sprintf("Waiting for %s to answer after the reboot, for up to %s", clusterOf(site).Name, d.RebootTimeout), "")
+			d.Events.Inform(fmt.Sprintf("Waiting for %s to answer after the reboot, for up to %s", c.Name, d.RebootTimeout), "")
 		}
 		return done, nil
 	})
@@ -166,11 +167,10 @@ func (d *Drainer) askPatiently(ctx context.Context, site Site, asked []*hosts.Ho
 // ask returns the answer of the first host that runs the scheduler, or "" if none does.
 // A host that cannot be reached is often the very reason for replacing it, so
 // that is an error only if the config has its nodes and no host at all answers.
-func ask(ctx context.Context, site Site, asked []*hosts.Host, args []string) (string, error) {
-	c := clusterOf(site)
+func (c cluster) ask(ctx context.Context, asked []*hosts.Host, args []string) (string, error) {
 	var failures, unreachable []error
 	for _, h := range asked {
-		answer, err := site.Ask(ctx, h, login.AskTimeout, c.script, args...)
+		answer, err := c.site.Ask(ctx, h, login.AskTimeout, c.script, args...)
 		switch {
 		case err != nil && strings.HasPrefix(answer, foundMark):
 			failures = append(failures, err)

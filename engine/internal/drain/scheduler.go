@@ -3,7 +3,6 @@ package drain
 import (
 	_ "embed"
 	"slices"
-	"strings"
 
 	"azrig/engine/config"
 	"azrig/engine/internal/declared"
@@ -54,18 +53,17 @@ func SchedulerOf(cfg *config.Config) Scheduler {
 	}
 }
 
-// cluster is the hosts, as their scheduler has them.
+// cluster is the hosts as their scheduler has them, with the way to ask it.
 type cluster struct {
 	*hosts.Cluster
 	Scheduler
+	drainer *Drainer
+	site    Site
 }
 
-func clusterOf(site Site) cluster {
-	c := site.Cluster()
-	return cluster{c, SchedulerOf(c.Config)}
+func (d *Drainer) clusterOf(site Site) cluster {
+	return cluster{Cluster: site.Cluster(), Scheduler: SchedulerOf(site.Cluster().Config), drainer: d, site: site}
 }
-
-func (s Scheduler) undoing(nodes []string) string { return s.undo + strings.Join(nodes, s.separator) }
 
 func (c cluster) controllers() []string { return declared.Running(c.Config, c.Tags, c.controllerStep) }
 

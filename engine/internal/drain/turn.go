@@ -16,8 +16,8 @@ import (
 
 // AroundTurns has each host drained for its turn at a step with max_parallel, and resumed after it.
 func (d *Drainer) AroundTurns(site Site, targets []steps.Host) {
-	c := clusterOf(site)
-	held := &heldNodes{drainer: d, site: site}
+	c := d.clusterOf(site)
+	held := &heldNodes{cluster: c}
 	for i, target := range targets {
 		h := c.Find(target.Endpoint.Name)
 		if h == nil || target.New || d.Timeout == 0 || !mayHaveJobs(h) || c.onlyControls(h) {
@@ -29,7 +29,7 @@ func (d *Drainer) AroundTurns(site Site, targets []steps.Host) {
 			return d.Drain(ctx, site, []*hosts.Host{h})
 		}
 		targets[i].Resume = func(ctx context.Context) error {
-			if err := d.resumeNode(ctx, site, h, held); err != nil {
+			if err := held.resume(ctx, h); err != nil {
 				return fmt.Errorf("%s could not be resumed in %s: %w", h.Name, c.Name, err)
 			}
 			return nil
@@ -40,9 +40,8 @@ func (d *Drainer) AroundTurns(site Site, targets []steps.Host) {
 // heldNodes knows which nodes azrig has drained. All the hosts that an earlier
 // build has rolled ask at once, so they share one answer.
 type heldNodes struct {
-	drainer *Drainer
-	site    Site
-	among   []*hosts.Host
+	cluster
+	among []*hosts.Host
 
 	mu    sync.Mutex // guards names, which is nil until the scheduler has been asked
 	names []string
@@ -52,7 +51,7 @@ func (n *heldNodes) has(ctx context.Context, h *hosts.Host) (bool, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.names == nil {
-		answer, err := n.drainer.askPatiently(ctx, n.site, clusterOf(n.site).candidates(n.among), append([]string{"held"}, hosts.Names(n.among)...))
+		answer, err := n.askPatiently(ctx, n.among, "held", hosts.Names(n.among))
 		if err != nil {
 			return false, err
 		}
@@ -67,25 +66,25 @@ func (n *heldNodes) forget() {
 	n.names = nil
 }
 
-// resumeNode gives a node back, if azrig has drained it, once its daemon answers.
+// resume gives a node back, if azrig has drained it, once its daemon answers.
 // Slurm would take minutes to miss a slurmd, and by then more nodes would have lost theirs.
-func (d *Drainer) resumeNode(ctx context.Context, site Site, h *hosts.Host, held *heldNodes) error {
-	drained, err := held.has(ctx, h)
+func (n *heldNodes) resume(ctx context.Context, h *hosts.Host) error {
+	drained, err := n.has(ctx, h)
 	if err != nil || !drained {
 		return err
 	}
-	if err := d.awaitDaemon(ctx, site, h); err != nil {
+	if err := n.awaitDaemon(ctx, h); err != nil {
 		return err
 	}
-	_, err = d.askPatiently(ctx, site, clusterOf(site).candidates([]*hosts.Host{h}), []string{"release", h.Name})
+	_, err = n.askPatiently(ctx, []*hosts.Host{h}, "release", []string{h.Name})
 	return err
 }
 
-func (d *Drainer) awaitDaemon(ctx context.Context, site Site, h *hosts.Host) error {
-	c := clusterOf(site)
+func (c cluster) awaitDaemon(ctx context.Context, h *hosts.Host) error {
+	d := c.drainer
 	var silence error
 	err := poll.Until(ctx, schedule(d.RebootTimeout), func(try *poll.Try) (bool, error) {
-		_, silence = site.Ask(ctx, h, login.AskTimeout, c.script, "alive")
+		_, silence = c.site.Ask(ctx, h, login.AskTimeout, c.script, "alive")
 		if silence != nil && try.First {
 			d.Events.Waiting(h.Name, fmt.Sprintf("%s, for up to %s", c.daemon, d.RebootTimeout))
 		}

@@ -3,10 +3,10 @@ package heal
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"azrig/engine/config"
+	"azrig/engine/internal/capacity"
 	"azrig/engine/internal/event"
 	"azrig/engine/internal/hosts"
 	"azrig/engine/internal/list"
@@ -145,8 +145,8 @@ func (m *Mender) replaceOrDrop(ctx context.Context, step config.Step, bad []*hos
 	if m.tries == nil {
 		m.tries = map[string]int{}
 	}
-	if alone := singles(bad); len(alone) > 0 {
-		return m.replaceSingles(ctx, step, alone)
+	if singles := list.Filter(bad, func(h *hosts.Host) bool { return !h.Swappable }); len(singles) > 0 {
+		return m.replaceSingles(ctx, step, singles)
 	}
 	if step.Mend == config.Replace && m.tries[step.Name] < step.Tries {
 		m.tries[step.Name]++
@@ -190,7 +190,7 @@ func (m *Mender) replace(ctx context.Context, step config.Step, bad []*hosts.Hos
 			return bad, nil
 		}
 		err = m.release(ctx, options, batch, "replaced")
-		if lacksCapacity(err) && batch[0].Spec.MinCount > 0 {
+		if capacity.Lacking(err) && batch[0].Spec.MinCount > 0 {
 			m.Events.Warn("Azure has no capacity for a new host beside "+hosts.Join(bad), "")
 			return bad, nil
 		}
@@ -200,12 +200,6 @@ func (m *Mender) replace(ctx context.Context, step config.Step, bad []*hosts.Hos
 		bad = bad[len(batch):]
 	}
 	return nil, nil
-}
-
-// lacksCapacity is true of a deployment that has ended, and failed for no other cause.
-func lacksCapacity(err error) bool {
-	failed, ok := err.(*azure.DeployError) //nolint:errorlint // with a second error, the instance may still be there
-	return ok && !slices.ContainsFunc(failed.Failures, func(f azure.Failure) bool { return f.Cause != azure.Capacity })
 }
 
 func countByBlock(all []*hosts.Host) map[string]int {

@@ -8,7 +8,6 @@ import (
 	"azrig/engine/config"
 	"azrig/engine/internal/declared"
 	"azrig/engine/internal/hosts"
-	"azrig/engine/internal/list"
 	"azrig/engine/internal/slurm"
 )
 
@@ -73,9 +72,4 @@ func (m *Mender) replaceSingles(ctx context.Context, step config.Step, bad []*ho
 		return false, fmt.Errorf("replacing %s: %w", hosts.Join(bad), err)
 	}
 	return true, m.noteRemoval(ctx, bad, "replaced")
-}
-
-// singles returns those of the hosts that are in no scale set.
-func singles(all []*hosts.Host) []*hosts.Host {
-	return list.Filter(all, func(h *hosts.Host) bool { return !h.Swappable })
 }

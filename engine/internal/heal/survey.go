@@ -50,7 +50,8 @@ func Survey(ctx context.Context, site Site, names []string, options Options, eve
 
 func checkHost(ctx context.Context, site Site, name string, options Options, events *event.Sink) HostHealth {
 	c := site.Cluster()
-	result := HostHealth{Host: name, drivers: wantedDrivers(c.Config.Steps, c, name)}
+	options.drivers = wantedDrivers(c.Config.Steps, c, name)
+	result := HostHealth{Host: name, drivers: options.drivers}
 	h := c.Find(name)
 	if h != nil {
 		result.Size = h.Azure().Size
@@ -61,7 +62,6 @@ func checkHost(ctx context.Context, site Site, name string, options Options, eve
 			options.Tolerate = slices.Concat(options.Tolerate, step.ToleratedWarnings)
 		}
 	}
-	options.drivers = result.drivers
 	_, err := site.Host(name, "")
 	if err == nil {
 		result.evidence, err = collect(ctx, site, h, options)

@@ -25,7 +25,6 @@ import (
 // Store is the part of Azure that keeps images, and what is noted on a build VM.
 type Store interface {
 	Finder
-	Gallery
 	ImageAt(context.Context, resources.Capture) (*azure.Image, error)
 	BaseImage(context.Context, resources.Cluster, resources.Image) (name, recipe string, err error)
 	Captured(ctx context.Context, target resources.Capture, recipe string) (*azure.Image, error)
@@ -37,10 +36,6 @@ type Store interface {
 	SetBuildInputs(ctx context.Context, vm azure.Host, inputs string) error
 	SetBaseline(context.Context, azure.Image) error
 	SetStage(context.Context, azure.Host, azure.Stage) error
-}
-
-// Gallery promotes and deletes the versions of a capture's target.
-type Gallery interface {
 	Promote(context.Context, resources.Capture, azure.Image, func(azure.Progress)) (azure.Image, error)
 	Versions(context.Context, resources.Capture) ([]azure.Image, error)
 	Users(context.Context, resources.Capture, []azure.Image) (map[string]string, error)

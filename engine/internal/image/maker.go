@@ -13,6 +13,7 @@ import (
 	"azrig/engine/internal/event"
 	"azrig/engine/internal/hosts"
 	"azrig/engine/internal/list"
+	"azrig/engine/internal/work"
 	"azrig/resources/azure"
 	"azrig/steps"
 )
@@ -28,23 +29,18 @@ type Maker struct {
 func (m Maker) AddActions(shapes []steps.Step) {
 	m.Plan.narrow(shapes)
 	for i, step := range m.Config.Steps {
-		switch step.Kind {
-		case config.Deprovision:
-			shapes[i].Action = m.placingDenials(step.Name, m.deprovision)
-		case config.Capture:
-			shapes[i].Action = m.placingDenials(step.Name, m.capture)
+		if work.HasScript(step) {
+			continue
 		}
-	}
-}
-
-type action = func(ctx context.Context, host string, log io.Writer) (steps.Judgement, error)
-
-// placingDenials has an action also say where in the config a policy has denied it.
-func (m Maker) placingDenials(step string, act action) action {
-	return func(ctx context.Context, host string, log io.Writer) (steps.Judgement, error) {
-		judgement, err := act(ctx, host, log)
-		_ = m.Events.Denials(m.Config, step, err) // the step fails with the whole error
-		return judgement, err
+		act := m.capture
+		if step.Kind == config.Deprovision {
+			act = m.deprovision
+		}
+		shapes[i].Action = func(ctx context.Context, host string, log io.Writer) (steps.Judgement, error) {
+			judgement, err := act(ctx, host, log)
+			_ = m.Events.Denials(m.Config, step.Name, err) // which says where in the config; the step fails with the whole error
+			return judgement, err
+		}
 	}
 }
 

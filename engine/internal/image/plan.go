@@ -66,22 +66,12 @@ func (p *Plan) Made(vm string) bool { return p.captures[vm] != nil && p.captures
 
 // due reports whether any of the images is still to be made.
 func (p *Plan) due() bool {
-	for vm := range p.captures {
-		if !p.Made(vm) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(p.inOrder(), func(c *capture) bool { return c.image == nil })
 }
 
 // captured reports whether this build has made an image.
 func (p *Plan) captured() bool {
-	for _, c := range p.captures {
-		if c.isNew {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(p.inOrder(), func(c *capture) bool { return c.isNew })
 }
 
 // tries reports whether this build is to test an image.
@@ -164,15 +154,12 @@ func (p *Plan) Seal(c *hosts.Cluster, targets []steps.Host) {
 
 // Intents says where a build will deprovision and capture, in a cluster that lacks the VMs whose images exist.
 func Intents(c *hosts.Cluster) (intents []steps.Intent) {
-	for _, step := range c.Config.Steps {
-		if work.HasScript(step) || step.Skip != "" {
+	shapes := declared.Steps(c.Config, c.Tags)
+	for i, step := range c.Config.Steps {
+		if work.HasScript(step) {
 			continue
 		}
-		names := c.Tags[step.Tag]
-		if step.Kind == config.Capture {
-			names = []string{step.Target.VM}
-		}
-		for _, name := range names {
+		for _, name := range shapes[i].Hosts {
 			if h := c.Find(name); h != nil && (step.Kind == config.Capture || h.Azure().Stage != azure.StageDeprovisioned) {
 				intents = append(intents, steps.Intent{Step: step.Name, Host: name, Reason: "no image has this recipe"})
 			}

@@ -144,8 +144,8 @@ func (p *Planner) planCapture(ctx context.Context, machine resources.Machine) (c
 // or finished will do, in which case it returns that one's.
 func (p *Planner) chooseRecipe(ctx context.Context, c *capture) (string, error) {
 	fresh := recipe.New(c.source, c.base)
-	vm := p.builder(c)
-	if vm == nil || vm.Stage == "" || slices.Contains(p.Replace, vm.Name) || !p.matches(c, vm.Contents) {
+	vm, exists := p.builder(c)
+	if !exists || vm.Stage == "" || slices.Contains(p.Replace, vm.Name) || !p.matches(c, vm.Contents) {
 		return p.presentOr(ctx, c, fresh)
 	}
 	switch rotated, err := p.rotated(ctx, c, vm.Secrets); {
@@ -183,12 +183,9 @@ func (p *Planner) presentOr(ctx context.Context, c *capture, fresh recipe.Recipe
 	return present.Recipe, nil
 }
 
-// builder returns the VM that a capture takes, or nil if it does not exist.
-func (p *Planner) builder(c *capture) *azure.Host {
-	if i := slices.IndexFunc(p.Existing.Hosts, func(h azure.Host) bool { return h.Name == c.target.VM }); i >= 0 {
-		return &p.Existing.Hosts[i]
-	}
-	return nil
+// builder returns the VM that a capture takes, if it exists.
+func (p *Planner) builder(c *capture) (azure.Host, bool) {
+	return list.Find(p.Existing.Hosts, func(h azure.Host) bool { return h.Name == c.target.VM })
 }
 
 // checkBooters refuses a machine that is meant to boot an image which is still to

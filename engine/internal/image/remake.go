@@ -19,11 +19,11 @@ import (
 func (p *Planner) planRemakes(ctx context.Context) error {
 	for _, name := range slices.Sorted(maps.Keys(p.plan.captures)) {
 		c := p.plan.captures[name]
-		vm := p.builder(c)
-		if vm == nil || c.image != nil || slices.Contains(p.plan.absent, name) || !p.mayCapture(c) || slices.Contains(p.Replace, name) {
+		vm, exists := p.builder(c)
+		if !exists || c.image != nil || slices.Contains(p.plan.absent, name) || !p.mayCapture(c) || slices.Contains(p.Replace, name) {
 			continue
 		}
-		why, err := p.whyRemake(ctx, c, *vm)
+		why, err := p.whyRemake(ctx, c, vm)
 		switch {
 		case err != nil:
 			return err

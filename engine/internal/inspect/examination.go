@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 
 	"azrig/engine/internal/event"
@@ -145,11 +146,7 @@ func readEnd(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return "", err
-	}
-	end := make([]byte, min(info.Size(), 2*maxEvidence))
-	_, err = file.ReadAt(end, info.Size()-int64(len(end)))
+	_, _ = file.Seek(-2*maxEvidence, io.SeekEnd) // a shorter file is read whole
+	end, err := io.ReadAll(io.LimitReader(file, 2*maxEvidence))
 	return string(end), err
 }

@@ -24,11 +24,11 @@ type StepHistory struct {
 	Results []event.StepEvent
 }
 
-// Recall returns the history that the hosts have, if they are to be asked and
-// there are any, and otherwise what this workstation saw last.
-func (in *Inspector) Recall(ctx context.Context, ask bool) (history History, err error) {
+// History asks the hosts that exist. Where there are none, or the operator has no
+// way to them, it has what this workstation saw last.
+func (in *Inspector) History(ctx context.Context) (history History, err error) {
 	var seen view
-	if ask {
+	if in.Operator.Dial != nil {
 		seen, err = in.look(ctx)
 		if err != nil {
 			return history, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"strings"
 	"testing"
@@ -196,9 +197,10 @@ func TestFollowingShowsEachByteOnceAndEndsWithTheBuild(t *testing.T) {
 
 func TestHistoryToleratesNoMoreFailuresThanTheStepDoes(t *testing.T) {
 	in := newInspector(t, &cloud{}, nil, enginetest.Machine("scale_set", "gpu", "instances = 2"), enginetest.Step("driver", "gpu", "tolerate = 1"))
+	in.Operator.Dial = func(context.Context, string, string) (net.Conn, error) { return nil, errors.New("no route") }
 	for i, want := range []string{"true", "false"} {
 		record(t, in.State, "driver", fmt.Sprint("gpu", i), steps.Failed, "")
-		history, err := in.Recall(t.Context(), true)
+		history, err := in.History(t.Context())
 		enginetest.Must(t, err)
 		enginetest.Expect(t, history.Steps[0].Results[0].Tolerated, want)
 	}

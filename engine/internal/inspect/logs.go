@@ -15,6 +15,7 @@ import (
 	"azrig/engine/internal/event"
 	"azrig/engine/internal/failure"
 	"azrig/engine/internal/hosts"
+	"azrig/engine/internal/list"
 	"azrig/internal/poll"
 	"azrig/steps"
 )
@@ -45,13 +46,7 @@ func (in *Inspector) Logs(query LogQuery) ([]event.StepEvent, error) {
 			return nil, err
 		}
 	}
-	var logs []event.StepEvent
-	for _, result := range results {
-		if query.matches(result) {
-			logs = append(logs, event.NewStep(result))
-		}
-	}
-	return logs, nil
+	return list.Map(list.Filter(results, query.matches), event.NewStep), nil
 }
 
 // ExpandHosts replaces the names of blocks and tags with their hosts: those
@@ -168,10 +163,7 @@ func (in *Inspector) FollowLogs(ctx context.Context, query LogQuery) (err error)
 
 // showNewOutput emits what each log has beyond its offset in shown.
 func (in *Inspector) showNewOutput(query LogQuery, shown map[string]int64) error {
-	for _, result := range in.State.Results() {
-		if !query.matches(result) {
-			continue
-		}
+	for _, result := range list.Filter(in.State.Results(), query.matches) {
 		file, err := os.Open(result.Log)
 		if err != nil {
 			continue // it is made when there is something to write

@@ -66,7 +66,7 @@ func (o *Operator) DigestKey(existing hosts.Snapshot) (slowdigest.Key, error) {
 
 // personalKey returns the key that ssh would try, or "" to use only the agent.
 func (o *Operator) personalKey() string {
-	if agent, err := remote.LoadIdentity(remote.IdentityOptions{AgentSocket: o.AgentSocket}); err == nil {
+	if agent, err := o.load(""); err == nil {
 		agent.Close()
 		return ""
 	}

@@ -38,9 +38,8 @@ func (s *Site) SSHEntries(ctx context.Context) ([]SSHEntry, error) {
 		endpoint := s.Endpoint(h)
 		entry := SSHEntry{
 			Name: h.Name, Address: endpoint.Address, Port: endpoint.Port, User: endpoint.User, IdentityFile: s.operator.KeyFile(),
-			KnownHosts: s.keys[h.Name].listing(), HostKeyAlias: endpoint.KeyAlias,
+			KnownHosts: s.keys[h.Name].listing(), HostKeyAlias: endpoint.KeyAlias, Jump: endpoint.JumpHost(),
 		}
-		entry.Jump = endpoint.JumpHost()
 		if h.Tunnelled {
 			entry.Bastion = s.operator.bastionOf(h)
 			entry.ResourceID = h.VM.ResourceID

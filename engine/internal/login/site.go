@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net"
 	"slices"
 	"time"
 
 	"azrig/engine/internal/failure"
 	"azrig/engine/internal/hosts"
+	"azrig/resources"
 	"azrig/steps/remote"
 )
 
@@ -82,8 +84,8 @@ func (s *Site) Endpoint(h *hosts.Host) remote.Endpoint {
 
 func (s *Site) conn(h *hosts.Host) *remote.Host { return s.Fleet().Host(s.Endpoint(h)) }
 
-// Up returns the first host that a name stands for, if that can be reached.
-func (s *Site) Up(name string) (*hosts.Host, error) {
+// find returns the first host that a name stands for, if that can be reached.
+func (s *Site) find(name string) (*hosts.Host, error) {
 	names, err := s.cluster.Resolve([]string{name})
 	if err != nil {
 		return nil, err
@@ -98,7 +100,7 @@ func (s *Site) Up(name string) (*hosts.Host, error) {
 // Host returns a connection to the first host that a name stands for, as the
 // given user or else the admin. It connects on first use.
 func (s *Site) Host(name, user string) (*remote.Host, error) {
-	h, err := s.Up(name)
+	h, err := s.find(name)
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +124,7 @@ type Desktop struct {
 
 // Desktop returns nil unless the first host that a name stands for runs Windows.
 func (s *Site) Desktop(name string) *Desktop {
-	h, _ := s.Up(name) // which such a host never is
+	h, _ := s.find(name) // which such a host never is
 	if h == nil || h.Spec == nil || !h.Spec.IsWindows() {
 		return nil
 	}
@@ -134,4 +136,29 @@ func (s *Site) Desktop(name string) *Desktop {
 		desktop.Bastion = b.Name
 	}
 	return desktop
+}
+
+// Bastions opens tunnels through Azure Bastion, which takes resource ids.
+type Bastions interface {
+	ID(resources.Bastion) string
+	Dial(ctx context.Context, bastion, machine string, port int) (net.Conn, error)
+}
+
+// bastionOf returns the id of the bastion that leads to a host, or "".
+func (o *Operator) bastionOf(h *hosts.Host) string {
+	if !h.Tunnelled {
+		return ""
+	}
+	return o.Bastions.ID(*o.Config.Cluster.Bastion())
+}
+
+// dialer is the way to a host, but for any jump host.
+func (o *Operator) dialer(h *hosts.Host) remote.Dialer {
+	bastion := o.bastionOf(h)
+	if bastion == "" {
+		return o.Dial
+	}
+	return remote.Bastion(func(ctx context.Context) (net.Conn, error) {
+		return o.Bastions.Dial(ctx, bastion, h.VM.ResourceID, h.Port)
+	})
 }

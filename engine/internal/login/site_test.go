@@ -224,7 +224,7 @@ func TestAnExistingHostIsKnownAsSSHWouldKnowIt(t *testing.T) {
 
 func TestAnAnswerHasNoGreetingAndAFailureHasItsCause(t *testing.T) {
 	site := newLab(t, enginetest.Machine("vm", "head")).enter(t, headVM())
-	head, err := site.Up("head")
+	head, err := site.find("head")
 	enginetest.Must(t, err)
 	answer, err := site.Ask(t.Context(), head, time.Minute, "true", "two words")
 	enginetest.Must(t, err)

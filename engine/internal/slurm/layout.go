@@ -11,12 +11,15 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"azrig/engine/config"
+	"azrig/engine/internal/deadline"
 	"azrig/engine/internal/declared"
 	"azrig/engine/internal/hosts"
 	"azrig/engine/internal/list"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/scripts"
 )
 
@@ -196,10 +199,15 @@ func (l *Layout) LateEnv(ctx context.Context, step config.Step, cloud Catalogue)
 	if !step.Runs(scripts.SlurmController) {
 		return env, nil
 	}
-	sizes := newSizes(ctx, cloud, l.cluster.Config.Cluster.Location)
+	location := l.cluster.Config.Cluster.Location
+	offers := sync.OnceValues(func() ([]azure.Size, error) {
+		ctx, cancel := deadline.Query(ctx)
+		defer cancel()
+		return cloud.Sizes(ctx, location)
+	})
 	var lines, amd []string
 	for _, n := range l.nodes {
-		size, err := sizes.of(n)
+		size, err := sizeOf(n, location, offers)
 		if err != nil {
 			return nil, fmt.Errorf("partition %s: %w", n.partition, err)
 		}

@@ -12,15 +12,11 @@ import (
 	"azrig/scripts"
 )
 
-// serviceScripts set up what runs beside Slurm, and what its own scripts turn off
-// again once the config no longer runs them.
-func serviceScripts() []string {
-	return []string{scripts.SlurmAccounting, scripts.SlurmContainers, scripts.MetricsExporters, scripts.MetricsServer}
-}
-
-// services returns those of the [serviceScripts] that the config runs.
+// services names the config's scripts that set up what runs beside Slurm. Its own
+// scripts turn that off again once the config no longer runs them.
 func services(cfg *config.Config) []string {
-	return list.Filter(serviceScripts(), func(script string) bool { return declared.Runs(cfg, script) })
+	all := []string{scripts.SlurmAccounting, scripts.SlurmContainers, scripts.MetricsExporters, scripts.MetricsServer}
+	return list.Filter(all, func(script string) bool { return declared.Runs(cfg, script) })
 }
 
 // serviceSettings returns the lines of slurm.conf that the config's other steps need.

@@ -6,9 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
-	"azrig/engine/internal/deadline"
 	"azrig/resources"
 	"azrig/resources/azure"
 )
@@ -18,35 +16,22 @@ type Catalogue interface {
 	Sizes(ctx context.Context, location string) ([]azure.Size, error)
 }
 
-// sizes asks Azure at most once, and only for what the embedded table lacks.
-type sizes struct {
-	location string
-	offered  func() ([]azure.Size, error)
-}
-
-func newSizes(ctx context.Context, cloud Catalogue, location string) sizes {
-	return sizes{location, sync.OnceValues(func() ([]azure.Size, error) {
-		ctx, cancel := deadline.Query(ctx)
-		defer cancel()
-		return cloud.Sizes(ctx, location)
-	})}
-}
-
-// of gives no CPUs to a host that exists, and that the controller must ask.
-func (s sizes) of(n node) (resources.Size, error) {
+// sizeOf asks what the region offers only where the embedded table falls short. It
+// gives no CPUs to a host that exists, and that the controller must ask.
+func sizeOf(n node, location string, offers func() ([]azure.Size, error)) (resources.Size, error) {
 	if size, _ := resources.LookupSize(n.size); size.MemoryGiB > 0 && size.GPUs >= 0 {
 		return size, nil
 	}
 	if n.use == "" {
 		return resources.Size{}, nil
 	}
-	offered, err := s.offered()
+	offered, err := offers()
 	if err != nil {
 		return resources.Size{}, err
 	}
 	size, ok := partitionSize(n.size, offered)
 	if !ok {
-		return size, fmt.Errorf("%s does not offer the size %s", s.location, n.size)
+		return size, fmt.Errorf("%s does not offer the size %s", location, n.size)
 	}
 	return size, nil
 }

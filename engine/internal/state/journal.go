@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"azrig/engine/internal/list"
 	"azrig/steps"
 )
 
@@ -176,11 +177,7 @@ func (s *State) Last(step, host string) (steps.Result, bool) {
 func (s *State) Results() []steps.Result {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var all []steps.Result
-	for _, kept := range s.sortedResults() {
-		all = append(all, s.restore(kept))
-	}
-	return all
+	return list.Map(s.sortedResults(), s.restore)
 }
 
 func (s *State) restore(r *result) steps.Result {
