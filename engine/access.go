@@ -10,6 +10,7 @@ import (
 	"azrig/engine/internal/failure"
 	"azrig/engine/internal/heal"
 	"azrig/engine/internal/hosts"
+	"azrig/engine/internal/list"
 	"azrig/engine/internal/login"
 	"azrig/engine/internal/pools"
 	"azrig/engine/internal/target"
@@ -57,6 +58,16 @@ func (a *Access) ResolveOverSSH(names []string) ([]string, error) {
 		h := a.Cluster().Find(name)
 		return h != nil && h.StartTask
 	}), err
+}
+
+// Tags gives each tag those of its hosts that take SSH.
+func (a *Access) Tags() map[string][]string {
+	c := a.Cluster()
+	tags := map[string][]string{}
+	for tag, names := range c.Tags {
+		tags[tag] = list.Filter(list.Distinct(names), func(name string) bool { return c.Find(name) != nil && c.Find(name).TakesKey })
+	}
+	return tags
 }
 
 // Health checks the named resources, hosts and tags, or else every host, all at

@@ -6,6 +6,7 @@ import (
 	"azrig/engine/internal/capacity"
 	"azrig/engine/internal/deploy"
 	"azrig/engine/internal/event"
+	"azrig/engine/internal/expiry"
 	"azrig/engine/internal/failure"
 	"azrig/engine/internal/heal"
 	"azrig/engine/internal/inspect"
@@ -35,6 +36,7 @@ type (
 	Billed          = event.Billed
 	Resource        = event.Resource
 	Image           = event.Image
+	Output          = event.Output
 
 	DeployOptions = deploy.Options
 	Change        = deploy.Change
@@ -42,6 +44,7 @@ type (
 	Resize        = deploy.Resize
 	Erasure       = power.Erasure
 	Choice        = capacity.Choice
+	Reaped        = expiry.Reaped
 
 	Status      = inspect.Status
 	HostStatus  = inspect.HostStatus

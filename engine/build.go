@@ -111,7 +111,7 @@ func (e *Engine) newBuild(options BuildOptions) *build {
 		Config: e.config, Events: e.events, Cloud: e.cloud, Existing: b.existing,
 		Amend: func(options *azure.DeployOptions) {
 			b.search.Amend(options)
-			options.Notes = append(options.Notes, b.admission().team().Notes()...)
+			options.Notes = append(options.Notes, admission{b}.team().Notes()...)
 		},
 		Secrets:   &deploy.Secrets{Digester: e.digester(b.existing), Events: e.events, Macros: e.macros, Head: autoscale.HeadMachine(e.config)},
 		Wanted:    func() resources.Cluster { return b.search.Apply(b.images.Wanted()) },
@@ -148,8 +148,7 @@ func (b *build) run(ctx context.Context) error {
 	}
 	prices := b.engine.askPrices(ctx)
 	clock.preflight = time.Since(clock.began)
-	life := lifetime{engine: b.engine, existing: b.existing, renews: b.deploys() || b.Start && b.engine.world.Cloud != nil}
-	err := timed(ctx, &clock.deploy, life.renew, b.deploy, b.wake)
+	err := timed(ctx, &clock.deploy, lifetime{b}.renew, b.deploy, b.wake)
 	_, refused := errors.AsType[*azure.RefusedError](err)
 	if _, misused := errors.AsType[*UsageError](err); refused || misused {
 		return err
@@ -159,7 +158,7 @@ func (b *build) run(ctx context.Context) error {
 	}
 	err = timed(ctx, &clock.deploy, func(ctx context.Context) error { return rounds{b}.finish(ctx, err) })
 	if ctx.Err() == nil {
-		err = cmp.Or(err, life.announce(ctx))
+		err = cmp.Or(err, lifetime{b}.announce(ctx))
 	}
 	return b.conclude(ctx, err, clock, prices)
 }

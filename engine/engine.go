@@ -63,11 +63,6 @@ type Options struct {
 	Emit func(Event)
 	// WantOutput asks for an [OutputEvent] for all that steps print.
 	WantOutput bool
-	// Strict refuses a host key that nothing vouches for, and fails a check
-	// that could not judge.
-	Strict bool
-	// Repin names hosts whose changed keys are to be accepted.
-	Repin []string
 	// Changes says that the command applies the whole config, or shows what that would do.
 	Changes bool
 	// AsGiven goes ahead although the folder built another cluster, or used other variables.
@@ -76,16 +71,16 @@ type Options struct {
 	// Operator and Command tell others who is at work on the cluster.
 	Operator, Command string
 
-	// Home is the operator's home folder, where OpenSSH keeps its files.
-	Home        string
-	AgentSocket string
-	Passphrase  func(file string) ([]byte, error)
+	// These say who signs in, and whom they trust. Strict also fails a check that could not judge.
+	login.Options
 }
 
 // Engine works on one config.
 type Engine struct {
 	// The inspector gives it Status, History, Diagnose, Cancel, and all that reads logs.
 	*inspect.Inspector
+	// The scaler gives it Resume, CheckResume and Suspend, which Slurm calls.
+	*autoscale.Scaler
 
 	config  *config.Config
 	world   World
@@ -100,7 +95,6 @@ type Engine struct {
 	operator *login.Operator
 	work     *work.Source
 	pools    *pools.Service
-	scaler   *autoscale.Scaler
 
 	// background is the questions whose answers may never be needed.
 	background sync.WaitGroup
@@ -135,10 +129,7 @@ func (e *Engine) joinSubjects() {
 	e.events = &event.Sink{Receive: o.Emit, WantOutput: o.WantOutput, Strict: o.Strict}
 	e.operator = &login.Operator{
 		Config: e.config, State: e.state, Events: e.events, Macros: e.macros, Console: e.cloud, Dial: e.world.Dial, Bastions: e.cloud.Bastions,
-		Options: login.Options{
-			Home: o.Home, AgentSocket: o.AgentSocket, Passphrase: o.Passphrase,
-			Strict: o.Strict, Repin: o.Repin, Changes: o.Changes, StandIns: e.world.Hosts != nil,
-		},
+		Options: o.Options, Changes: o.Changes, StandIns: e.world.Hosts != nil,
 	}
 	e.work = &work.Source{
 		Config: e.config, State: e.state, Events: e.events, Macros: e.macros, Cloud: e.cloud, Execute: e.world.Execute,
@@ -147,7 +138,7 @@ func (e *Engine) joinSubjects() {
 	reach := func(c *hosts.Cluster) (heal.Site, error) { return e.operator.Reach(c, login.Up) }
 	e.work.Meter = &heal.Meter{Reach: reach, Ledger: e.state, Events: e.events}
 	e.pools = &pools.Service{Config: e.config, Ledger: e.state, Events: e.events, Macros: e.macros, Cloud: e.cloud.Pools}
-	e.scaler = &autoscale.Scaler{Config: e.config, State: e.state, Events: e.events, Cloud: e.cloud, Operator: e.operator, Work: e.work, List: e.list}
+	e.Scaler = &autoscale.Scaler{Config: e.config, State: e.state, Events: e.events, Cloud: e.cloud, Operator: e.operator, Work: e.work, List: e.list}
 	e.Inspector = &inspect.Inspector{
 		Config: e.config, State: e.state, Events: e.events, Operator: e.operator, Work: e.work, Pools: e.pools, Images: e.cloud.Images, List: e.list,
 	}

@@ -49,11 +49,7 @@ func (b *build) runEarly(ctx context.Context, limits *steps.Early) error {
 		return err
 	}
 	b.site = site
-	graph, err := b.graph()
-	if err != nil {
-		return err
-	}
-	options, err := b.stepOptions()
+	graph, options, err := b.pass()
 	if err != nil {
 		return err
 	}

@@ -35,16 +35,20 @@ func (e *Engine) Stop(ctx context.Context, options StopOptions) (erasures []Eras
 		return nil, err
 	}
 	err = e.alone(ctx, endsCharges, func(ctx context.Context) error {
-		existing, err := e.prepareStop(ctx)
-		if err == nil {
-			erasures, err = e.stop(ctx, existing, options)
-		}
+		erasures, err = e.stop(ctx, options)
 		return err
 	})
 	return erasures, err
 }
 
-func (e *Engine) stop(ctx context.Context, existing hosts.Snapshot, options StopOptions) ([]Erasure, error) {
+func (e *Engine) stop(ctx context.Context, options StopOptions) ([]Erasure, error) {
+	existing, err := e.list(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := e.checkNamesake(ctx, existing.Inventory); err != nil {
+		return nil, err
+	}
 	if name := existing.OwnBastion(); name != "" {
 		e.events.Inform("Bastion "+name+" cannot be stopped, and is still billed by the hour", "azrig destroy deletes it.")
 	}
@@ -84,15 +88,6 @@ func (e *Engine) stop(ctx context.Context, existing hosts.Snapshot, options Stop
 	return erasures, builders.Finish(ctx, prices)
 }
 
-// prepareStop returns what exists, once it is sure to be the right cluster.
-func (e *Engine) prepareStop(ctx context.Context) (hosts.Snapshot, error) {
-	existing, err := e.list(ctx)
-	if err != nil {
-		return existing, err
-	}
-	return existing, e.checkNamesake(ctx, existing.Inventory)
-}
-
 // judgeDrain lets only the jobs that the scheduler names hold up a stop. One that
 // cannot be asked does not keep the machines billed.
 func (e *Engine) judgeDrain(ctx context.Context, err error) error {
@@ -103,20 +98,4 @@ func (e *Engine) judgeDrain(ctx context.Context, err error) error {
 		e.events.Warn(scheduler.Name+" could not be asked, so any jobs on these hosts end now", cmp.Or(errors.Unwrap(err), err).Error())
 	}
 	return nil
-}
-
-// Resume makes the nodes of a Slurm host list, and runs their steps. It returns
-// those that are ready, and deletes the others.
-func (e *Engine) Resume(ctx context.Context, hostList string, options ResumeOptions) ([]string, error) {
-	return e.scaler.Resume(ctx, hostList, options)
-}
-
-// CheckResume says what the caller lacks the right to do, of all that [Engine.Resume] would outside the cluster's group.
-func (e *Engine) CheckResume(ctx context.Context, hostList string) error {
-	return e.scaler.Check(ctx, hostList)
-}
-
-// Suspend deletes the nodes of a Slurm host list, and all that belongs to them.
-func (e *Engine) Suspend(ctx context.Context, hostList string, timeout time.Duration) error {
-	return e.scaler.Suspend(ctx, hostList, timeout)
 }

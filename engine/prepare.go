@@ -91,7 +91,7 @@ func (b *build) survey(ctx context.Context) error {
 	if err := b.engine.checkNamesake(ctx, b.existing.Inventory); err != nil {
 		return err
 	}
-	if err := b.admission().judge(b.BuildOptions); err != nil {
+	if err := (admission{b}).judge(); err != nil {
 		return err
 	}
 	b.first = b.existing.IDs()
@@ -122,7 +122,7 @@ func (b *build) planImages(ctx context.Context) (err error) {
 	e := b.engine
 	skip, _ := b.Skipped() // checked already
 	b.planner = &image.Planner{
-		Project: e.images(b.existing, b.CloudTimeout), Replace: b.Replace, Only: b.selection.Only, SkipDeploy: b.SkipDeploy, Start: b.Start, Rekeys: b.admission().rekeys(),
+		Project: e.images(b.existing, b.CloudTimeout), Replace: b.Replace, Only: b.selection.Only, SkipDeploy: b.SkipDeploy, Start: b.Start, Rekeys: admission{b}.rekeys(),
 		Preflight: !b.SkipDeploy && !slices.Contains(skip, preflight.CheckCapture),
 		Forecast: func(wanted resources.Cluster) (*steps.Graph, steps.Options, error) {
 			if !e.operator.CanSignIn(b.existing.Snapshot) {

@@ -91,7 +91,7 @@ func (e *Engine) forecast(ctx context.Context, future *hosts.Cluster, existing h
 	if err != nil {
 		return nil, err
 	}
-	onNodes, err := e.scaler.Running(existing).Forecast(ctx)
+	onNodes, err := e.Scaler.Running(existing).Forecast(ctx)
 	return foldIntents(e.config.Steps, slices.Concat(intents, onNodes, image.Intents(future))), err
 }
 

@@ -68,11 +68,7 @@ func (b *build) maker() image.Maker {
 
 // runSteps is one pass over the steps.
 func (b *build) runSteps(ctx context.Context) error {
-	graph, err := b.graph()
-	if err != nil {
-		return err
-	}
-	options, err := b.stepOptions()
+	graph, options, err := b.pass()
 	if err != nil {
 		return err
 	}
@@ -117,14 +113,19 @@ func (b *build) graph() (*steps.Graph, error) {
 	// A VM whose image exists is stopped.
 	inUse := func(h *hosts.Host) bool { return !b.images.Made(h.Name) }
 	shapes = guard.Add(shapes, b.site, inUse, lowered, b.events)
-	shapes = b.admission().team().Add(shapes, b.site, inUse)
+	shapes = admission{b}.team().Add(shapes, b.site, inUse)
 	for _, shape := range shapes {
 		b.events.CountHosts(shape.Name, max(len(shape.Hosts), 1))
 	}
 	return e.work.Order(shapes)
 }
 
-func (b *build) stepOptions() (options steps.Options, err error) {
+// pass returns what a pass over the steps runs, and how.
+func (b *build) pass() (graph *steps.Graph, options steps.Options, err error) {
+	graph, err = b.graph()
+	if err != nil {
+		return nil, options, err
+	}
 	c := b.site.Cluster()
 	options = b.engine.work.Options(b.site)
 	options.Selection = b.selection
@@ -142,7 +143,7 @@ func (b *build) stepOptions() (options steps.Options, err error) {
 	}
 	b.images.Seal(c, options.Hosts)
 	b.adjust(b.site, &options)
-	return options, err
+	return graph, options, err
 }
 
 // adjust applies the options that hold for the nodes of partitions too.
@@ -166,18 +167,18 @@ func (b *build) updatePartitions(ctx context.Context) error {
 	if b.Start {
 		return nil
 	}
-	nodes := b.engine.scaler.Running(b.existing.Snapshot)
+	nodes := b.engine.Scaler.Running(b.existing.Snapshot)
 	if nodes.Stopped != nil {
 		b.events.Warn("Not running, so their steps are left to the next build", strings.Join(nodes.Stopped, ", "))
 	}
 	switch {
 	case !nodes.Any() || b.failed():
-		return b.admission().checkStoppedNodes(nodes.Stopped)
+		return admission{b}.checkStoppedNodes(nodes.Stopped)
 	case b.narrowed():
 		b.events.Inform("The nodes that Slurm has made stay as they are: only a whole build runs their steps", "")
 		return nil
 	}
-	return cmp.Or(nodes.Update(ctx, b.adjust, &b.report), b.admission().checkStoppedNodes(nodes.Stopped))
+	return cmp.Or(nodes.Update(ctx, b.adjust, &b.report), admission{b}.checkStoppedNodes(nodes.Stopped))
 }
 
 // resumeDrained leaves others' draining alone in a build that is narrowed to some hosts.

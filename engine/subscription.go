@@ -14,9 +14,6 @@ import (
 	"azrig/resources/azure"
 )
 
-// Reaped is what became of an expired cluster.
-type Reaped = expiry.Reaped
-
 // Listed is one of a subscription's clusters.
 type Listed struct {
 	Name  string `json:"name"`

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"azrig/engine/config"
 	"azrig/engine/internal/event"
 	"azrig/engine/internal/hosts"
 	"azrig/engine/internal/list"
@@ -44,7 +43,11 @@ func (b *build) conclude(ctx context.Context, err error, clock *clock, prices fu
 		summary.Result = "failed"
 	default:
 		summary.Result = "succeeded"
-		summary.Outputs = b.outputs(ctx)
+		outputs, unknown := b.engine.outputs(ctx, b.site.Cluster())
+		if unknown != nil {
+			b.events.Warn("Could not evaluate the outputs", unknown.Error())
+		}
+		summary.Outputs = list.OrEmpty(outputs)
 	}
 	summary.Phases = event.Phases{Preflight: event.Seconds(clock.preflight), Deploy: event.Seconds(clock.deploy), Steps: event.Seconds(clock.steps)}
 	summary.Seconds = event.Seconds(time.Since(clock.began))
@@ -110,13 +113,4 @@ func (b *build) wayIn() string {
 		return ""
 	}
 	return b.present().Leader(func(h *hosts.Host) bool { return h.TakesKey && h.Down() == nil && b.report.Unreachable[h.Name] == nil })
-}
-
-func (b *build) outputs(ctx context.Context) []event.Output {
-	c := b.site.Cluster()
-	values, err := c.Outputs(b.engine.macros.Answering(ctx, c.Facts))
-	if err != nil {
-		b.events.Warn("Could not evaluate the outputs", err.Error())
-	}
-	return list.OrEmpty(list.Map(values, func(value config.Output) event.Output { return event.Output(value) }))
 }

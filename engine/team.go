@@ -5,47 +5,36 @@ import (
 	"path"
 	"slices"
 
-	"azrig/engine/internal/event"
 	"azrig/engine/internal/failure"
-	"azrig/engine/internal/hosts"
 	"azrig/engine/internal/list"
-	"azrig/engine/internal/login"
 	"azrig/engine/internal/team"
 	"azrig/resources/azure"
 )
 
-// admission judges what a build does to the operators whom the hosts admit.
-type admission struct {
-	operator *login.Operator
-	existing *hosts.Latest
-	events   *event.Sink
-}
+// admission is the part of a build that judges what becomes of the operators whom the hosts admit.
+type admission struct{ *build }
 
-func (b *build) admission() admission {
-	return admission{operator: b.engine.operator, existing: b.existing, events: b.events}
-}
-
-func (a admission) team() team.Team { return a.operator.Team(a.existing.Snapshot) }
+func (a admission) team() team.Team { return a.engine.operator.Team(a.existing.Snapshot) }
 
 // rekeys reports whether the config changes whom the existing hosts admit.
 func (a admission) rekeys() bool { return len(a.existing.Hosts) > 0 && a.team().Changes() }
 
 // judge lets admin_keys change only in a build that reaches every host, and keeps its own way in.
-func (a admission) judge(build BuildOptions) error {
+func (a admission) judge() error {
 	t := a.team()
 	if !a.rekeys() {
 		return nil
 	}
-	if build.SkipDeploy || build.narrowed() {
+	if a.SkipDeploy || a.narrowed() {
 		return failure.Usagef("admin_keys differs from that of the cluster's last build, and only a whole build changes it; run azrig build, or bring this config up to date")
 	}
-	if !a.operator.CanSignIn(a.existing.Snapshot) { // which is reported where it is needed
+	if !a.engine.operator.CanSignIn(a.existing.Snapshot) { // which is reported where it is needed
 		return nil
 	}
-	if !a.operator.Holds(t.Keys()) {
+	if !a.engine.operator.Holds(t.Keys()) {
 		return failure.Usagef("admin_keys no longer has the key that you are using, so this build would lock you out; put it back, or have another operator remove it")
 	}
-	if left, ok := list.Find(a.existing.Resources, a.hasLeftConfig); ok && t.Revokes() && !build.Prune {
+	if left, ok := list.Find(a.existing.Resources, a.hasLeftConfig); ok && t.Revokes() && !a.Prune {
 		return &azure.RefusedError{Reason: left.Name + " is no longer in the config, so no key can be revoked there", Remedy: "Add --prune to delete it, or put it back."}
 	}
 	t.Announce(a.events)
@@ -56,7 +45,7 @@ func (a admission) judge(build BuildOptions) error {
 func (a admission) hasLeftConfig(r azure.Resource) bool {
 	isNode := slices.ContainsFunc(a.existing.OnDemand, func(vm azure.Host) bool { return vm.ResourceID == r.ID })
 	isMachine := slices.Contains([]string{"virtualMachines", "virtualMachineScaleSets"}, path.Base(r.Type))
-	return r.Owned && isMachine && !isNode && !a.operator.Config.Cluster.Declares(r.Type, r.Name)
+	return r.Owned && isMachine && !isNode && !a.config.Cluster.Declares(r.Type, r.Name)
 }
 
 // checkStoppedNodes fails if a node that Slurm has made, and that does not run, may admit a revoked key.

@@ -69,9 +69,9 @@ func JudgeAccess(cfg *config.Config, existing hosts.Snapshot) (findings []prefli
 	return findings
 }
 
-// Check returns an error if the caller lacks a right outside the cluster's group that making
+// CheckResume returns an error if the caller lacks a right outside the cluster's group that making
 // the nodes of a Slurm host list takes. It changes nothing.
-func (s *Scaler) Check(ctx context.Context, hostList string) error {
+func (s *Scaler) CheckResume(ctx context.Context, hostList string) error {
 	nodes, err := listedNodes(s.Config, hostList)
 	if err != nil {
 		return err

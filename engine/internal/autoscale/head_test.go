@@ -121,7 +121,7 @@ func TestANewHeadNodeThatWouldLackARoleIsRefused(t *testing.T) {
 func TestAccessIsCheckedForWhatLiesBeyondTheGroup(t *testing.T) {
 	s, _ := newScaler(t, enginetest.Step("licence", "burst", `args = [secret("vault", "token")]`))
 	enginetest.Expect(t, []string{doubtfulNodes(newConfig(t)), doubtfulNodes(s.Config)}, "[ burst-0001]")
-	enginetest.Expect(t, s.Check(t.Context(), "burst-[0002-0003]"), "this identity cannot make the nodes of burst: burst-0002 needs [secret.vault.token]")
+	enginetest.Expect(t, s.CheckResume(t.Context(), "burst-[0002-0003]"), "this identity cannot make the nodes of burst: burst-0002 needs [secret.vault.token]")
 }
 
 func TestAHeadNodeWithAPreparedIdentityIsLeftToPreflightAndToldItsClientID(t *testing.T) {

@@ -30,10 +30,6 @@ type Options struct {
 	Strict bool
 	// Repin names hosts whose changed keys are to be accepted.
 	Repin []string
-	// Changes says that the command may write to the project's folder.
-	Changes bool
-	// StandIns says that a rehearsal provides the config's existing hosts.
-	StandIns bool
 }
 
 // Console reads what a VM has written to its serial console.
@@ -44,6 +40,11 @@ type Console interface {
 // Operator is whoever runs azrig, with their key and their connections.
 type Operator struct {
 	Options
+	// Changes says that the command may write to the project's folder.
+	Changes bool
+	// StandIns says that a rehearsal provides the config's existing hosts.
+	StandIns bool
+
 	Config  *config.Config
 	State   *state.State
 	Events  *event.Sink

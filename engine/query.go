@@ -2,11 +2,14 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"azrig/engine/config"
 	"azrig/engine/internal/deadline"
 	"azrig/engine/internal/declared"
+	"azrig/engine/internal/hosts"
+	"azrig/engine/internal/list"
 	"azrig/engine/internal/target"
 )
 
@@ -28,4 +31,21 @@ func (e *Engine) Exists(ctx context.Context, name string) (bool, error) {
 		}
 	}
 	return e.cloud.Exists(ctx, e.config.Cluster, name)
+}
+
+// Outputs evaluates the config's output blocks against the cluster as it is now.
+func (e *Engine) Outputs(ctx context.Context) ([]Output, error) {
+	existing, err := e.list(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if len(e.config.Cluster.Machines) > 0 && !existing.GroupExists {
+		return nil, fmt.Errorf("cluster %s does not exist; run azrig build to make it", e.config.Cluster.Name)
+	}
+	return e.outputs(ctx, hosts.OverSSH(e.config, existing))
+}
+
+func (e *Engine) outputs(ctx context.Context, c *hosts.Cluster) ([]Output, error) {
+	values, err := c.Outputs(e.macros.Answering(ctx, c.Facts))
+	return list.Map(values, func(value config.Output) Output { return Output(value) }), err
 }
