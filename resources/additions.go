@@ -68,7 +68,7 @@ type ConflictError struct {
 func (e *ConflictError) Error() string { return e.Reason }
 
 // declareGeneric leaves each body to [Cluster.addTo].
-func (c Cluster) declareGeneric() (all []arm.Resource) {
+func declareGeneric(c Cluster) (all []arm.Resource) {
 	for _, g := range c.Generic {
 		r := arm.NewResource(cmp.Or(arm.TypeOf(g.Type).Name, g.Type), g.Name, struct{}{})
 		r.APIVersion = g.APIVersion

@@ -60,7 +60,7 @@ func declareBastion(c Cluster) []arm.Resource {
 	if b == nil {
 		return nil
 	}
-	address := declarePublicIP(b.Name, arm.DNSSettings{})
+	address := declarePublicIP(b.Name, arm.String{})
 	ip := arm.IPConfig{AllocationMethod: "Dynamic", Subnet: c.subnetReference(BastionSubnet), PublicIP: &arm.Reference{ID: address.ID()}}
 	r := arm.NewResource(arm.TypeBastion, b.Name, arm.Bastion{
 		Tunnelling: true, IPConfigurations: []arm.Named[arm.IPConfig]{{Name: arm.Text("default"), Properties: ip}},

@@ -143,20 +143,20 @@ func (m Machine) Credentials() map[string]Secret {
 	return all
 }
 
-// secrets returns a pool's secrets by the names of their parameters.
-func (b *BatchSettings) secrets(pool string) map[string]Secret {
-	all := map[string]Secret{}
+// parameters returns a pool's secrets by the names that the template gives them.
+func (b *BatchSettings) parameters(pool string) map[string]Parameter {
+	all := map[string]Parameter{}
 	if b.Registry != nil {
-		all[pool+"-registryPassword"] = b.Registry.Password
+		all[pool+"-registryPassword"] = b.Registry.Password.parameter()
 	}
 	for i, mount := range b.Mounts {
 		if key := mount.accountKey(); !key.IsZero() {
-			all[mountKey(pool, i)] = key
+			all[mountKey(pool, i)] = key.parameter()
 		}
 	}
 	if b.StartTask != nil {
 		for name, text := range b.StartTask.Secrets {
-			all[pool+"-"+name] = Secret{Text: text}
+			all[pool+"-"+name] = Secret{Text: text}.parameter()
 		}
 	}
 	return all
@@ -175,7 +175,7 @@ func declareBatchPool(c Cluster, m Machine) arm.Resource {
 		pool.Scale.Fixed = &arm.FixedScale{Dedicated: m.Count - b.SpotNodes, Spot: b.SpotNodes}
 	}
 	if m.Subnet != "" {
-		pool.Network = &arm.BatchNetwork{Subnet: c.subnetReference(m.Subnet).ID}
+		pool.Network.Subnet = c.subnetReference(m.Subnet).ID
 	}
 	for i, mount := range b.Mounts {
 		pool.Mounts = append(pool.Mounts, mount.declare(parameter(mountKey(m.Name, i))))

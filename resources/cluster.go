@@ -12,7 +12,8 @@ import (
 	"azrig/resources/internal/arm"
 )
 
-// Cluster is everything that one config wants to exist in Azure.
+// Cluster is everything that one config wants to exist in Azure. The config's loader has
+// checked each value, and given it Azure's letter case.
 type Cluster struct {
 	// Name marks the resources as this cluster's, through the azrig-cluster tag.
 	Name string
@@ -50,11 +51,12 @@ type Cluster struct {
 	Additions
 }
 
-// declarers each give one kind of the cluster's resources, after those that it can depend on.
-func declarers() []func(Cluster) ([]arm.Resource, error) {
-	return []func(Cluster) ([]arm.Resource, error){
-		declareNetwork, declareStorageAccounts, declareParents, declareMachines, declareRoutes, declareNetAppAccounts, declareLustre,
-	}
+// declare gives each kind of the cluster's resources, after those that it can depend on.
+func (c Cluster) declare() []arm.Resource {
+	return slices.Concat(
+		declareNetwork(c), declareStorageAccounts(c), declarePrivateEndpoints(c), declareParents(c), declarePlacement(c),
+		declareMachines(c), declareRoutes(c), declareNetAppAccounts(c), declareLustre(c), declareGeneric(c),
+	)
 }
 
 // outboundSubnets names the subnets of all that needs a way out, and has no public address for it.

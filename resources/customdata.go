@@ -3,7 +3,6 @@ package resources
 import (
 	_ "embed" // for the script
 	"encoding/base64"
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -58,16 +57,6 @@ func (m Machine) CustomDataSize(c Cluster) int {
 var sshPortScript string
 
 var mimeHeader = regexp.MustCompile(`^(?i)(content-type|mime-version):`)
-
-func checkCustomData(c Cluster, m Machine) error {
-	if c.SSHPort < 0 || c.SSHPort > 65535 {
-		return fmt.Errorf("its SSH port cannot be %d; use one from 1 to 65535", c.SSHPort)
-	}
-	if size := m.CustomDataSize(c); size > MaxCustomData {
-		return fmt.Errorf("its custom data comes to %d bytes, and Azure takes %d; move some of it to a step", size, MaxCustomData)
-	}
-	return nil
-}
 
 // customData is a parameter as a whole if any of it is secret.
 func (m Machine) customData(c Cluster) arm.String {

@@ -3,7 +3,6 @@ package resources
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"azrig/resources/internal/arm"
 )
@@ -31,13 +30,14 @@ type DataDisk struct {
 }
 
 const (
-	ultraSKU = "UltraSSD_LRS"
+	defaultDiskSKU = "Premium_LRS"
+	ultraSKU       = "UltraSSD_LRS"
 	// uncachedFromGB is the size from which Azure caches no disk.
 	uncachedFromGB = 4096
 )
 
 // BootDiskSKU returns the tier that a managed boot disk gets.
-func (m Machine) BootDiskSKU() string { return m.diskSKU(m.OSDiskSKU) }
+func (m Machine) BootDiskSKU() string { return cmp.Or(m.OSDiskSKU, defaultDiskSKU) }
 
 func (m Machine) osDisk() arm.OSDisk {
 	disk := arm.OSDisk{CreateOption: "FromImage", Caching: "ReadWrite", SizeGB: m.OSDiskGB}
@@ -45,17 +45,16 @@ func (m Machine) osDisk() arm.OSDisk {
 		disk.ManagedDisk = m.managedDisk(m.BootDiskSKU())
 		return disk
 	}
-	placement := spelling(string(m.EphemeralOSDisk), string(CacheDisk), string(ResourceDisk), string(NVMeDisk))
 	disk.Caching = "ReadOnly"
-	disk.Ephemeral = arm.Ephemeral{Option: "Local", Placement: arm.Text(placement)}
+	disk.Ephemeral = arm.Ephemeral{Option: "Local", Placement: arm.Text(string(m.EphemeralOSDisk))}
 	return disk
 }
 
 func (m Machine) dataDisks() []arm.DataDisk {
 	var disks []arm.DataDisk
 	for lun, d := range m.DataDisks {
-		sku := m.diskSKU(d.SKU)
-		caching := spelling(cmp.Or(d.Caching, "ReadWrite"), "None", "ReadOnly", "ReadWrite")
+		sku := cmp.Or(d.SKU, defaultDiskSKU)
+		caching := cmp.Or(d.Caching, "ReadWrite")
 		if d.SizeGB >= uncachedFromGB || sku == ultraSKU || sku == "PremiumV2_LRS" {
 			caching = "None"
 		}
@@ -76,16 +75,6 @@ func (m Machine) managedDisk(sku string) arm.ManagedDisk {
 	return disk
 }
 
-func (m Machine) diskSKU(configured string) string {
-	if configured != "" {
-		return spelling(configured, "Standard_LRS", "StandardSSD_LRS", "StandardSSD_ZRS", "Premium_LRS", "Premium_ZRS", "PremiumV2_LRS", ultraSKU)
-	}
-	if size, _ := LookupSize(m.Size); size.PremiumStorage == Unsupported {
-		return "StandardSSD_LRS"
-	}
-	return "Premium_LRS"
-}
-
 func (m Machine) hasUltraDisk() bool {
-	return slices.ContainsFunc(m.DataDisks, func(d DataDisk) bool { return strings.EqualFold(d.SKU, ultraSKU) })
+	return slices.ContainsFunc(m.DataDisks, func(d DataDisk) bool { return d.SKU == ultraSKU })
 }

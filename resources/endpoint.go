@@ -1,7 +1,6 @@
 package resources
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -39,19 +38,20 @@ func EndpointName(account, service string) string {
 }
 
 // declarePrivateEndpoints returns them with their DNS. Accounts share the zone of a service.
-func declarePrivateEndpoints(c Cluster) ([]arm.Resource, error) {
-	var all []arm.Resource
+func declarePrivateEndpoints(c Cluster) (all []arm.Resource) {
+	if c.Network == nil { // the loader looks for conflicts before it refuses such a private account
+		return nil
+	}
 	zoned := map[string]bool{}
 	for _, a := range c.StorageAccounts {
-		if a.Private != nil && c.Network == nil {
-			return nil, fmt.Errorf("storage account %q is private, and there is no network", a.Name)
-		}
 		// An account takes one change at a time, so each endpoint waits for the one before.
 		before := arm.ResourceID("", arm.TypeStorageAccount, a.Name)
 		for _, service := range a.PrivateServices() {
 			if a.Private.ZoneGroup == "" && !zoned[service] {
 				zoned[service] = true
-				all = append(all, declarePrivateZone(c, PrivateZone(service))...)
+				// The accounts that the zone lacks are left to the public DNS. It would otherwise
+				// hide from the whole network every account that has an endpoint elsewhere.
+				all = append(all, declareLinkedZone(c, PrivateZone(service), arm.DNSLink{Resolution: "NxDomainRedirect"})...)
 			}
 			endpoint, zones := a.declareEndpoint(c, service)
 			endpoint.DependsOn = slices.Compact(append(endpoint.DependsOn, before))
@@ -59,13 +59,7 @@ func declarePrivateEndpoints(c Cluster) ([]arm.Resource, error) {
 			all = append(all, endpoint, zones)
 		}
 	}
-	return all, nil
-}
-
-// declarePrivateZone leaves to the public DNS the accounts that the zone lacks. It would
-// otherwise hide from the whole network every account that has an endpoint elsewhere.
-func declarePrivateZone(c Cluster, name string) []arm.Resource {
-	return declareLinkedZone(c, name, arm.DNSLink{Resolution: "NxDomainRedirect"})
+	return all
 }
 
 func (a StorageAccount) declareEndpoint(c Cluster, service string) (endpoint, zones arm.Resource) {

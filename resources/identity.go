@@ -2,7 +2,6 @@ package resources
 
 import (
 	"cmp"
-	"fmt"
 
 	"azrig/resources/internal/arm"
 )
@@ -44,7 +43,7 @@ const (
 	SubscriptionScope Scope = "subscription"
 )
 
-// definition returns the role's GUID, or nothing for an unknown role.
+// definition returns the role's GUID.
 func (r Role) definition() string {
 	return map[Role]string{
 		Reader:      "acdd72a7-3385-48ef-bd42-f606fba81ae7",
@@ -68,18 +67,6 @@ func (i *Identity) GetsRole() bool { return i != nil && i.ID == "" }
 // user-assigned one counts, since it can be given any role at any time.
 func (i *Identity) MayWrite() bool {
 	return i != nil && (i.ID != "" || cmp.Or(i.Role, Reader) != Reader)
-}
-
-func (i *Identity) check() error {
-	switch {
-	case i == nil:
-		return nil
-	case i.Role.definition() == "":
-		return fmt.Errorf("unknown role %q; use %s, %s or %s", i.Role, Reader, Contributor, Owner)
-	case i.Scope != "" && i.Scope != GroupScope && i.Scope != SubscriptionScope:
-		return fmt.Errorf("unknown scope %q; use %s or %s", i.Scope, GroupScope, SubscriptionScope)
-	}
-	return nil
 }
 
 // declareRole states the principal's type, without which Azure refuses an

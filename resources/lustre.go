@@ -1,10 +1,6 @@
 package resources
 
-import (
-	"fmt"
-
-	"azrig/resources/internal/arm"
-)
+import "azrig/resources/internal/arm"
 
 // Lustre is an Azure Managed Lustre file system.
 type Lustre struct {
@@ -44,12 +40,8 @@ type maintenanceWindow struct {
 	Time string `json:"timeOfDayUTC"`
 }
 
-func declareLustre(c Cluster) ([]arm.Resource, error) {
-	var all []arm.Resource
+func declareLustre(c Cluster) (all []arm.Resource) {
 	for _, l := range c.Lustre {
-		if c.Network == nil {
-			return nil, fmt.Errorf("file system %q has no network to join; add one to the config", l.Name)
-		}
 		r := arm.NewResource(arm.TypeLustre, l.Name, lustreProperties{
 			TiB: l.SizeTiB, Subnet: c.subnetReference(l.Subnet).ID, Maintenance: maintenanceWindow{Day: "Sunday", Time: "02:00"},
 		})
@@ -60,5 +52,5 @@ func declareLustre(c Cluster) ([]arm.Resource, error) {
 		}
 		all = append(all, r)
 	}
-	return all, nil
+	return all
 }

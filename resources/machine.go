@@ -2,57 +2,30 @@ package resources
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 
 	"azrig/resources/internal/arm"
 )
 
-// declareMachines returns the machines, after the groups that they are placed in.
-func declareMachines(c Cluster) ([]arm.Resource, error) {
-	all := declarePlacement(c)
+func declareMachines(c Cluster) (all []arm.Resource) {
 	for _, m := range c.Machines {
-		declared, err := declareMachine(c, m)
-		if err != nil {
-			return nil, fmt.Errorf("machine %q: %w", m.Name, err)
-		}
+		declared := declareMachine(c, m)
 		c.label(declared, m.Tags)
 		all = append(all, declared...)
 	}
-	return all, nil
+	return all
 }
 
 // declareMachine is the one place where the template tells kinds apart.
-func declareMachine(c Cluster, m Machine) ([]arm.Resource, error) {
-	if m.Pool != nil {
-		return declarePool(c, m)
-	}
-	if err := cmp.Or(m.check(c), m.Identity.check(), checkServices(m.Allow), checkCustomData(c, m)); err != nil {
-		return nil, err
-	}
+func declareMachine(c Cluster, m Machine) []arm.Resource {
 	switch m.Kind {
-	case VM:
-		return declareVMs(c, m), nil
 	case ScaleSet:
-		return m.complete(c, declareScaleSet(c, m)), nil
+		return m.complete(c, declareScaleSet(c, m))
+	case MLCompute:
+		return m.completePool(c, declareMLCompute(c, m))
+	case BatchPool:
+		return m.completePool(c, declareBatchPool(c, m))
 	}
-	return nil, fmt.Errorf("unknown kind %q", m.Kind)
-}
-
-func (m Machine) check(c Cluster) error {
-	switch {
-	case c.Network == nil:
-		return errors.New("it has no network to join; add one to the config")
-	case m.Image.Publisher == "" && m.Image.ID == "" && m.Image.Name == "":
-		return errors.New("it has no image; name one in the config")
-	case m.Count < 0:
-		return fmt.Errorf("it cannot have %d hosts", m.Count)
-	case m.IsWindows() && m.Password.IsZero():
-		return errors.New("it runs Windows, which takes no SSH key; give it a password")
-	case m.InPlacementGroup && c.PlacementGroup == "":
-		return errors.New("it joins a proximity placement group, but the cluster has none; name one in the config")
-	}
-	return nil
+	return declareVMs(c, m)
 }
 
 // complete adds to a VM or scale set what both take in the same way, and
@@ -67,10 +40,10 @@ func (m Machine) complete(c Cluster, r arm.Resource) []arm.Resource {
 		return []arm.Resource{r}
 	}
 	if id := m.Identity.ID; id != "" {
-		r.Identity = &arm.Identity{Type: "UserAssigned", Users: map[arm.String]struct{}{arm.Text(id): {}}}
+		r.Identity = arm.NewIdentity(false, id)
 		return []arm.Resource{r}
 	}
-	r.Identity = &arm.Identity{Type: "SystemAssigned"}
+	r.Identity = arm.NewIdentity(true)
 	return []arm.Resource{r, m.Identity.declareRole(c, r)}
 }
 
@@ -81,10 +54,11 @@ func (m Machine) osProfile(c Cluster) arm.OSProfile {
 	}
 	switch {
 	case m.IsWindows():
-		os.Windows = &arm.WindowsConfiguration{Agent: true}
+		os.Windows.Agent = true
 	case m.TakesKey():
 		key := arm.PublicKey{Path: arm.Text("/home/" + c.AdminUser + "/.ssh/authorized_keys"), Data: parameter(arm.KeyParameter)}
-		os.Linux = &arm.LinuxConfiguration{DisablePasswords: true, SSH: arm.SSHConfiguration{PublicKeys: []arm.PublicKey{key}}}
+		os.Linux = &arm.LinuxConfiguration{DisablePasswords: true}
+		os.Linux.SSH.PublicKeys = []arm.PublicKey{key}
 		for _, further := range append([]string{m.ExtraKey}, c.AdminKeys...) {
 			if further != "" {
 				key.Data = arm.Text(further)
@@ -101,11 +75,11 @@ func (m Machine) osProfile(c Cluster) arm.OSProfile {
 // onEviction applies to spot machines.
 func (m Machine) profile(c Cluster, onEviction string) arm.Profile {
 	p := arm.Profile{
-		Security:    arm.SecurityProfile{Type: "Standard"},
-		Storage:     arm.StorageProfile{Image: m.Image.reference(), OSDisk: m.osDisk(), DataDisks: m.dataDisks()},
-		OS:          m.osProfile(c),
-		Diagnostics: arm.DiagnosticsProfile{Boot: arm.BootDiagnostics{Enabled: true}},
+		Security: arm.SecurityProfile{Type: "Standard"},
+		Storage:  arm.StorageProfile{Image: m.Image.reference(), OSDisk: m.osDisk(), DataDisks: m.dataDisks()},
+		OS:       m.osProfile(c),
 	}
+	p.Diagnostics.Boot.Enabled = true
 	if m.TrustedLaunch {
 		p.Security = arm.SecurityProfile{Type: "TrustedLaunch", UEFI: arm.UEFISettings{SecureBoot: !m.NoSecureBoot, VTPM: true}}
 	}
@@ -113,7 +87,7 @@ func (m Machine) profile(c Cluster, onEviction string) arm.Profile {
 	if m.Spot {
 		p.Priority = "Spot"
 		p.EvictionPolicy = onEviction
-		p.Billing = arm.BillingProfile{MaxPrice: cmp.Or(m.MaxPrice, -1)}
+		p.Billing.MaxPrice = cmp.Or(m.MaxPrice, -1)
 	}
 	return p
 }

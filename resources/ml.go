@@ -46,12 +46,12 @@ func WorkspaceParts(c Cluster) []string {
 // declareWorkspace returns a workspace after what it needs.
 func declareWorkspace(c Cluster, name string) []arm.Resource {
 	unique := partsName(c, name)
-	storage := StorageAccount{Name: unique}.declare()
+	storage := StorageAccount{Name: unique}.declare(c)
 	vault := arm.NewResource(arm.TypeVault, unique, arm.Vault{Tenant: arm.Tenant(), SKU: arm.VaultSKU{Family: "A", Name: "standard"}, Policies: []struct{}{}, SoftDelete: true})
 	insights := arm.NewResource(arm.TypeInsights, unique, arm.Insights{Application: "web"})
 	insights.Kind = "web"
 	workspace := arm.NewResource(arm.TypeMLWorkspace, name, arm.MLWorkspace{Storage: storage.ID(), Vault: vault.ID(), Insights: insights.ID()})
-	workspace.Identity = &arm.Identity{Type: "SystemAssigned"}
+	workspace.Identity = arm.NewIdentity(true)
 	parts := []arm.Resource{storage, vault, insights}
 	for i, part := range parts {
 		parts[i].PartOf = workspace.ID()

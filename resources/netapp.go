@@ -1,11 +1,6 @@
 package resources
 
-import (
-	"errors"
-	"fmt"
-
-	"azrig/resources/internal/arm"
-)
+import "azrig/resources/internal/arm"
 
 // NetAppAccount is an Azure NetApp Files account.
 type NetAppAccount struct {
@@ -21,7 +16,7 @@ type NetAppAccount struct {
 type NetAppPool struct {
 	Name    string
 	SizeTiB int
-	// ServiceLevel is Standard, Premium or Ultra, in any letter case.
+	// ServiceLevel is Standard, Premium or Ultra.
 	ServiceLevel string
 	Volumes      []NetAppVolume
 }
@@ -47,49 +42,35 @@ type ActiveDirectory struct {
 	Password Secret
 }
 
-func declareNetAppAccounts(c Cluster) ([]arm.Resource, error) {
-	var all []arm.Resource
+func declareNetAppAccounts(c Cluster) (all []arm.Resource) {
 	for _, a := range c.NetAppAccounts {
-		declared, err := a.declare(c)
-		if err != nil {
-			return nil, fmt.Errorf("NetApp account %q: %w", a.Name, err)
+		account := a.declare()
+		all = append(all, account)
+		for _, p := range a.Pools {
+			level := arm.Text(p.ServiceLevel)
+			pool := arm.NewResource(arm.TypePool, a.Name+"/"+p.Name, arm.Pool{Bytes: int64(p.SizeTiB) << 40, ServiceLevel: level})
+			pool.DependsOn = []arm.String{account.ID()}
+			all = append(all, pool)
+			for _, v := range p.Volumes {
+				volume := arm.NewResource(arm.TypeVolume, pool.Name.String()+"/"+v.Name, v.properties(level, c.subnetReference(a.Subnet)))
+				volume.DependsOn = []arm.String{account.ID(), pool.ID(), c.networkID()}
+				all = append(all, volume)
+			}
 		}
-		all = append(all, declared...)
 	}
-	return all, nil
+	return all
 }
 
-func (a NetAppAccount) declare(c Cluster) ([]arm.Resource, error) {
+func (a NetAppAccount) declare() arm.Resource {
 	account := arm.NewResource(arm.TypeNetAppAccount, a.Name, arm.NetAppAccount{})
 	if d := a.Directory; d != nil {
-		if d.Password.IsZero() {
-			return nil, errors.New("it joins a domain without a password; give one in the config")
-		}
-		server, err := c.addressIn(&account, d.Server)
-		if err != nil {
-			return nil, err
-		}
+		server := addressIn(&account, d.Server)
 		account.Secrets = references(a.parameters())
 		account.Properties = arm.NetAppAccount{Directories: []arm.Directory{{
 			Domain: arm.Text(d.Domain), DNS: server, Username: arm.Text(d.Username), Password: parameter(a.Name + arm.DirectorySuffix), SMBPrefix: "anf",
 		}}}
 	}
-	all := []arm.Resource{account}
-	for _, p := range a.Pools {
-		if len(p.Volumes) > 0 && c.Network == nil {
-			return nil, errors.New("its volumes have no network to join; add one to the config")
-		}
-		level := arm.Text(spelling(p.ServiceLevel, "Standard", "Premium", "Ultra"))
-		pool := arm.NewResource(arm.TypePool, a.Name+"/"+p.Name, arm.Pool{Bytes: int64(p.SizeTiB) << 40, ServiceLevel: level})
-		pool.DependsOn = []arm.String{account.ID()}
-		all = append(all, pool)
-		for _, v := range p.Volumes {
-			volume := arm.NewResource(arm.TypeVolume, pool.Name.String()+"/"+v.Name, v.properties(level, c.subnetReference(a.Subnet)))
-			volume.DependsOn = []arm.String{account.ID(), pool.ID(), c.networkID()}
-			all = append(all, volume)
-		}
-	}
-	return all, nil
+	return account
 }
 
 // properties lets any client mount the volume, which only its network can reach.

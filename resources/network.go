@@ -1,7 +1,6 @@
 package resources
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -10,13 +9,10 @@ import (
 
 // declareNetwork returns the cluster's own network and all that belongs to it
 // but its routes, which wait for the machines.
-func declareNetwork(c Cluster) ([]arm.Resource, error) {
+func declareNetwork(c Cluster) []arm.Resource {
 	n := c.Network
 	if n == nil || n.Existing {
-		return nil, nil
-	}
-	if c.networkGroup() != "" {
-		return nil, fmt.Errorf("network %q cannot be made in group %q, outside the cluster's; create it first and refer to it as existing", n.Name, n.Group)
+		return nil
 	}
 	first := declareRouteTables(n)
 	address, nat := declareNATGateway(n)
@@ -32,7 +28,11 @@ func declareNetwork(c Cluster) ([]arm.Resource, error) {
 		first = append(first, address, nat)
 		r.DependsOn = append(r.DependsOn, nat.ID())
 	}
-	return slices.Concat(first, []arm.Resource{r}, declareDNSZone(c), declareVPNGateway(c), declareBastion(c), declarePeerings(c)), nil
+	var zone []arm.Resource
+	if n.DNSDomain != "" {
+		zone = declareLinkedZone(c, n.DNSDomain, arm.DNSLink{Registration: true})
+	}
+	return slices.Concat(first, []arm.Resource{r}, zone, declareVPNGateway(c), declareBastion(c), declarePeerings(c))
 }
 
 // subnet has no default outbound access: a host gets out through its own
@@ -52,14 +52,6 @@ func (c Cluster) subnet(s Subnet, nat arm.String) arm.Subnet {
 	return subnet
 }
 
-func declareDNSZone(c Cluster) []arm.Resource {
-	n := c.Network
-	if n.DNSDomain == "" {
-		return nil
-	}
-	return declareLinkedZone(c, n.DNSDomain, arm.DNSLink{Registration: true})
-}
-
 // declareLinkedZone returns a private DNS zone, and its link to the cluster's network.
 func declareLinkedZone(c Cluster, name string, settings arm.DNSLink) []arm.Resource {
 	settings.Network.ID = c.networkID()
@@ -73,7 +65,7 @@ func declareLinkedZone(c Cluster, name string, settings arm.DNSLink) []arm.Resou
 
 func declareNATGateway(n *Network) (address, gateway arm.Resource) {
 	name := n.Name + "_nat"
-	address = declarePublicIP(name, arm.DNSSettings{})
+	address = declarePublicIP(name, arm.String{})
 	gateway = arm.NewResource(arm.TypeNATGateway, name, arm.NATGateway{PublicIPAddresses: []arm.Reference{{ID: address.ID()}}})
 	gateway.SKU = &arm.SKU{Name: arm.Text("Standard")}
 	gateway.DependsOn = []arm.String{address.ID()}
@@ -83,8 +75,10 @@ func declareNATGateway(n *Network) (address, gateway arm.Resource) {
 	return address, gateway
 }
 
-func declarePublicIP(owner string, dns arm.DNSSettings) arm.Resource {
-	r := arm.NewResource(arm.TypePublicIP, owner+arm.PublicIPSuffix, arm.PublicIP{AllocationMethod: "Static", DNSSettings: dns})
+func declarePublicIP(owner string, label arm.String) arm.Resource {
+	address := arm.PublicIP{AllocationMethod: "Static"}
+	address.DNSSettings.Label = label
+	r := arm.NewResource(arm.TypePublicIP, owner+arm.PublicIPSuffix, address)
 	r.SKU = &arm.SKU{Name: arm.Text("Standard")}
 	return r
 }

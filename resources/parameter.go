@@ -37,14 +37,12 @@ func MergeParameters(c Cluster) map[string]Parameter {
 }
 
 func (m Machine) parameters(c Cluster) map[string]Parameter {
+	if m.HasStartTask() {
+		return m.Pool.Batch.parameters(m.Name)
+	}
 	all := map[string]Parameter{}
 	if !m.Password.IsZero() {
-		all[m.Name+arm.PasswordSuffix] = Parameter{Fragments: []Fragment{{Secret: m.Password}}}
-	}
-	if m.HasStartTask() {
-		for name, secret := range m.Pool.Batch.secrets(m.Name) {
-			all[name] = Parameter{Fragments: []Fragment{{Secret: secret}}}
-		}
+		all[m.Name+arm.PasswordSuffix] = m.Password.parameter()
 	}
 	if m.CustomData.hasSecret() {
 		all[m.Name+arm.CustomDataSuffix] = Parameter{Fragments: m.CustomData, Encode: func(text string) string { return m.encodeCustomData(c, text) }}
@@ -56,8 +54,10 @@ func (a NetAppAccount) parameters() map[string]Parameter {
 	if a.Directory == nil {
 		return nil
 	}
-	return map[string]Parameter{a.Name + arm.DirectorySuffix: {Fragments: []Fragment{{Secret: a.Directory.Password}}}}
+	return map[string]Parameter{a.Name + arm.DirectorySuffix: a.Directory.Password.parameter()}
 }
+
+func (s Secret) parameter() Parameter { return Parameter{Fragments: []Fragment{{Secret: s}}} }
 
 // references describes each parameter's value without its secrets.
 func references(parameters map[string]Parameter) map[string]string {

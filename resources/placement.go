@@ -40,8 +40,8 @@ func (c Cluster) placementGroupID() arm.String {
 	return arm.ResourceID("", arm.TypePlacementGroup, c.PlacementGroup)
 }
 
-func (m Machine) hosting(c Cluster) arm.Hosting {
-	h := arm.Hosting{Capabilities: arm.Capabilities{UltraSSD: m.hasUltraDisk()}}
+func (m Machine) hosting(c Cluster) (h arm.Hosting) {
+	h.Capabilities.UltraSSD = m.hasUltraDisk()
 	if m.InPlacementGroup {
 		h.PlacementGroup = &arm.Reference{ID: c.placementGroupID()}
 	}

@@ -1,9 +1,7 @@
 package resources
 
 import (
-	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"azrig/resources/internal/arm"
@@ -65,19 +63,18 @@ func (m Machine) nodeNames() []string {
 }
 
 // declareParents returns each workspace and account once, however many pools share it.
-func declareParents(c Cluster) ([]arm.Resource, error) {
-	var all []arm.Resource
-	var seen []string
+func declareParents(c Cluster) (all []arm.Resource) {
+	seen := map[string]bool{}
 	for _, m := range c.Machines {
 		if m.Pool == nil {
 			continue
 		}
-		if key := strings.ToLower(string(m.Kind) + "/" + m.Pool.Parent); !slices.Contains(seen, key) {
-			seen = append(seen, key)
+		if key := strings.ToLower(string(m.Kind) + "/" + m.Pool.Parent); !seen[key] {
+			seen[key] = true
 			all = append(all, declareParent(c, m)...)
 		}
 	}
-	return all, nil
+	return all
 }
 
 func declareParent(c Cluster, m Machine) []arm.Resource {
@@ -87,39 +84,16 @@ func declareParent(c Cluster, m Machine) []arm.Resource {
 	return declareWorkspace(c, m.Pool.Parent)
 }
 
-func declarePool(c Cluster, m Machine) ([]arm.Resource, error) {
-	if m.Subnet != "" && c.Network == nil {
-		return nil, errors.New("it has a subnet, but no network to join; add one to the config")
-	}
-	r := map[Kind]func(Cluster, Machine) arm.Resource{MLCompute: declareMLCompute, BatchPool: declareBatchPool}[m.Kind](c, m)
+// completePool is [Machine.complete] for a pool.
+func (m Machine) completePool(c Cluster, r arm.Resource) []arm.Resource {
 	if m.Subnet != "" {
 		r.DependsOn = append(r.DependsOn, c.networkID())
 	}
-	r.Identity = m.poolIdentity()
+	r.Identity = arm.NewIdentity(m.Identity != nil, m.Pool.UserIdentities...)
 	if m.Identity == nil {
-		return []arm.Resource{r}, nil
+		return []arm.Resource{r}
 	}
-	return []arm.Resource{r, m.Identity.declareRole(c, r)}, m.Identity.check()
-}
-
-func (m Machine) poolIdentity() *arm.Identity {
-	var types []string
-	identity := &arm.Identity{}
-	if m.Identity != nil {
-		types = append(types, "SystemAssigned")
-	}
-	if len(m.Pool.UserIdentities) > 0 {
-		types = append(types, "UserAssigned")
-		identity.Users = map[arm.String]struct{}{}
-	}
-	for _, id := range m.Pool.UserIdentities {
-		identity.Users[arm.Text(id)] = struct{}{}
-	}
-	identity.Type = strings.Join(types, ",")
-	if types == nil {
-		return nil
-	}
-	return identity
+	return []arm.Resource{r, m.Identity.declareRole(c, r)}
 }
 
 func enabled(on bool) string {

@@ -1,7 +1,6 @@
 package resources
 
 import (
-	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
@@ -47,16 +46,12 @@ func declareRouteTables(n *Network) []arm.Resource {
 }
 
 // declareRoutes adds one route at a time, as a table takes no two writes at once.
-func declareRoutes(c Cluster) ([]arm.Resource, error) {
+func declareRoutes(c Cluster) (all []arm.Resource) {
 	n := c.Network
 	if n == nil || n.Existing {
-		return nil, nil
+		return nil
 	}
-	var all []arm.Resource
 	for _, route := range n.Routes {
-		if !slices.ContainsFunc(n.Subnets, func(s Subnet) bool { return strings.EqualFold(s.Name, route.Subnet) }) {
-			return nil, fmt.Errorf("route %q: network %q has no subnet %q; name one that it has", route.Name, n.Name, route.Subnet)
-		}
 		table := n.routeTable(route.Subnet)
 		r := arm.NewResource(arm.TypeRoute, table+"/"+route.Name, arm.Route{})
 		r.PartOf = arm.ResourceID("", arm.TypeRouteTable, table)
@@ -66,30 +61,22 @@ func declareRoutes(c Cluster) ([]arm.Resource, error) {
 				r.DependsOn = append(r.DependsOn, earlier.ID())
 			}
 		}
-		hop, err := c.addressIn(&r, route.NextHop)
-		if err != nil {
-			return nil, fmt.Errorf("route %q: %w", route.Name, err)
-		}
+		hop := addressIn(&r, route.NextHop)
 		r.Properties = arm.Route{AddressPrefix: arm.Text(route.AddressPrefix), NextHopType: arm.Text("VirtualAppliance"), NextHop: hop}
 		all = append(all, r)
 	}
-	return all, nil
+	return all
 }
 
 // addressIn returns the address of a host, which is a VM's name or an address
 // already, and makes r wait for it.
-func (c Cluster) addressIn(r *arm.Resource, host string) (arm.String, error) {
+func addressIn(r *arm.Resource, host string) arm.String {
 	if _, err := netip.ParseAddr(host); err == nil {
-		return arm.Text(host), nil
-	}
-	for _, m := range c.Machines {
-		if strings.EqualFold(m.Name, host) && (m.Kind != VM || m.Count != 1) {
-			return arm.String{}, fmt.Errorf("%q is not a single VM, so it has no one address; name a VM, or give an address", host)
-		}
+		return arm.Text(host)
 	}
 	r.AddressOf = host
 	r.DependsOn = append(r.DependsOn, arm.ResourceID("", arm.TypeInterface, host+arm.InterfaceSuffix))
-	return arm.PrivateAddress(host), nil
+	return arm.PrivateAddress(host)
 }
 
 // routesThrough reports whether a VM must be let pass on others' packets.

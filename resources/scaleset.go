@@ -12,15 +12,16 @@ func declareScaleSet(c Cluster, m Machine) arm.Resource {
 		Name:       arm.Text(m.Name + arm.InterfaceSuffix),
 		Properties: arm.Interface{Primary: true, AcceleratedNetworking: m.AcceleratedNetworking, IPConfigurations: []arm.Named[arm.IPConfig]{ip}},
 	}}
-	r := arm.NewResource(arm.TypeScaleSet, m.Name, arm.ScaleSet{
+	set := arm.ScaleSet{
 		OrchestrationMode:    "Uniform",
-		UpgradePolicy:        arm.UpgradePolicy{Mode: "Manual"},
 		Overprovision:        m.Overprovision,
 		SinglePlacementGroup: m.SinglePlacementGroup,
 		FaultDomains:         m.FaultDomains,
 		Profile:              p,
 		Hosting:              m.hosting(c),
-	})
+	}
+	set.UpgradePolicy.Mode = "Manual"
+	r := arm.NewResource(arm.TypeScaleSet, m.Name, set)
 	r.SKU = &arm.SKU{Name: arm.Text(m.Size), Capacity: new(m.Count)}
 	r.Zones.List = arm.Texts(m.Zones...)
 	r.DependsOn = []arm.String{c.networkID()}

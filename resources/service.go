@@ -2,7 +2,6 @@ package resources
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 
@@ -28,15 +27,6 @@ func Services() []Service { return []Service{RDP, SSH, HTTP, HTTPS, Grafana, ZCe
 
 func (s Service) port(c Cluster) int {
 	return map[Service]int{RDP: 3389, SSH: cmp.Or(c.SSHPort, 22), HTTP: 80, HTTPS: 443, Grafana: 3000, ZCentral: 42966, VNC: 4060}[s]
-}
-
-func checkServices(services []Service) error {
-	for _, s := range services {
-		if !slices.Contains(Services(), s) {
-			return fmt.Errorf("unknown service %q; use any of %v", s, Services())
-		}
-	}
-	return nil
 }
 
 func (m Machine) allowed() []Service {

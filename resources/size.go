@@ -2,8 +2,10 @@ package resources
 
 import (
 	_ "embed" // for the size table
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // sizeTable has a header, then one size a line. No field holds a comma, and an
@@ -13,14 +15,13 @@ import (
 //go:embed sizes.csv
 var sizeTable string
 
-// Support says whether a size offers a feature.
+// Support says whether a size offers a feature. It is empty if that is unknown.
 type Support string
 
 // The values of [Support].
 const (
-	SupportUnknown Support = ""
-	Supported      Support = "yes"
-	Unsupported    Support = "no"
+	Supported   Support = "yes"
+	Unsupported Support = "no"
 )
 
 // Size is what is known of a VM size without asking Azure.
@@ -37,8 +38,6 @@ type Size struct {
 	GPUVendor, GPUModel string
 	// GPUs is -1 when unknown.
 	GPUs int
-	// GPUShare is the fraction, such as "1/6", on sizes with part of one GPU.
-	GPUShare string
 	// When unknown, IBPorts is -1 and IBRateGbps is 0.
 	IBPorts, IBRateGbps int
 	// Generations holds "V1", "V2" or both, and is empty when unknown.
@@ -52,14 +51,23 @@ type Size struct {
 	Retirement string
 }
 
+// sizes is the table, read once.
+var sizes = sync.OnceValue(func() (all []Size) {
+	_, rows, _ := strings.Cut(sizeTable, "\n")
+	for row := range strings.Lines(rows) {
+		all = append(all, parseSize(strings.Split(strings.TrimSpace(row), ",")))
+	}
+	return all
+})
+
+// Sizes returns every size that [LookupSize] knows, in the table's order.
+func Sizes() []Size { return slices.Clone(sizes()) }
+
 // LookupSize finds a size by name, in any letter case. The table covers the
 // HPC and GPU series and some general sizes, so a size that it lacks may well exist.
 func LookupSize(name string) (Size, bool) {
-	_, rows, _ := strings.Cut(sizeTable, "\n")
-	for row := range strings.Lines(rows) {
-		if first, _, _ := strings.Cut(row, ","); strings.EqualFold(first, name) {
-			return parseSize(strings.Split(strings.TrimSpace(row), ",")), true
-		}
+	if i := slices.IndexFunc(sizes(), func(s Size) bool { return strings.EqualFold(s.Name, name) }); i >= 0 {
+		return sizes()[i], true
 	}
 	return Size{}, false
 }
@@ -75,7 +83,6 @@ func parseSize(f []string) Size {
 		GPUVendor:             f[5],
 		GPUModel:              f[6],
 		GPUs:                  countOr(f[7], -1),
-		GPUShare:              f[8],
 		IBPorts:               countOr(f[9], -1),
 		IBRateGbps:            countOr(f[10], 0),
 		Generations:           strings.Fields(f[11]),

@@ -39,16 +39,9 @@ func (a StorageAccount) HasNFS() bool {
 	return slices.ContainsFunc(a.Shares, func(s FileShare) bool { return s.NFS })
 }
 
-func declareStorageAccounts(c Cluster) ([]arm.Resource, error) {
-	var all []arm.Resource
+func declareStorageAccounts(c Cluster) (all []arm.Resource) {
 	for _, a := range c.StorageAccounts {
-		if len(a.Subnets) > 0 && c.Network == nil {
-			return nil, fmt.Errorf("storage account %q admits subnets, and there is no network", a.Name)
-		}
-		account := a.declareBehind(c.firewall(a))
-		if len(a.Subnets) > 0 {
-			account.DependsOn = []arm.String{c.networkID()}
-		}
+		account := a.declare(c)
 		var children []arm.Resource
 		for _, name := range a.Containers {
 			children = append(children, arm.NewResource(arm.TypeContainer, a.Name+"/default/"+name, arm.Container{}))
@@ -61,8 +54,7 @@ func declareStorageAccounts(c Cluster) ([]arm.Resource, error) {
 		}
 		all = append(append(all, account), children...)
 	}
-	private, err := declarePrivateEndpoints(c)
-	return append(all, private...), err
+	return all
 }
 
 // checkStillMountable refuses an arm that would shut hosts out of an account's NFS shares.
@@ -98,43 +90,37 @@ func (c Cluster) RefusesKeys(account string) bool {
 	return slices.ContainsFunc(c.StorageAccounts, func(a StorageAccount) bool { return a.NoSharedKey && strings.EqualFold(a.Name, account) })
 }
 
-func (c Cluster) firewall(a StorageAccount) (f arm.Firewall) {
-	if a.Private != nil { // which changes nothing, but is what policies look for
-		return arm.Firewall{DefaultAction: "Deny", Subnets: []arm.Reference{}}
+func (a StorageAccount) declare(c Cluster) arm.Resource {
+	sku := cmp.Or(a.SKU, "Standard_LRS")
+	account := arm.NewResource(arm.TypeStorageAccount, a.Name, nil)
+	account.Kind = "StorageV2"
+	account.SKU = &arm.SKU{Name: arm.Text(sku)}
+	// The kernel's NFS client does not encrypt, so secure transfer would shut it out.
+	properties := arm.StorageAccount{AccessTier: "Hot", HTTPSOnly: !a.HasNFS(), MinimumTLS: "TLS1_2"}
+	if len(a.Shares) > 0 && strings.HasPrefix(sku, "Premium") {
+		account.Kind = "FileStorage"
+		properties.AccessTier = ""
 	}
 	for _, subnet := range a.Subnets {
-		f.DefaultAction = "Deny"
-		f.Subnets = append(f.Subnets, c.subnetReference(subnet))
-	}
-	return f
-}
-
-// declare is for an account that admits every network.
-func (a StorageAccount) declare() arm.Resource { return a.declareBehind(arm.Firewall{}) }
-
-func (a StorageAccount) declareBehind(firewall arm.Firewall) arm.Resource {
-	sku := spelling(cmp.Or(a.SKU, "Standard_LRS"), "Standard_LRS", "Standard_ZRS", "Standard_GRS", "Standard_RAGRS", "Standard_GZRS", "Standard_RAGZRS", "Premium_LRS", "Premium_ZRS")
-	// The kernel's NFS client does not encrypt, so secure transfer would shut it out.
-	kind := "StorageV2"
-	properties := arm.StorageAccount{AccessTier: "Hot", HTTPSOnly: !a.HasNFS(), MinimumTLS: "TLS1_2", Firewall: firewall}
-	if len(a.Shares) > 0 && strings.HasPrefix(sku, "Premium") {
-		kind = "FileStorage"
-		properties.AccessTier = ""
+		account.DependsOn = []arm.String{c.networkID()}
+		properties.Firewall.DefaultAction = "Deny"
+		properties.Firewall.Subnets = append(properties.Firewall.Subnets, c.subnetReference(subnet))
 	}
 	if a.Private != nil {
 		properties.PublicNetwork = "Disabled"
+		// This changes nothing, but is what policies look for.
+		properties.Firewall = arm.Firewall{DefaultAction: "Deny", Subnets: []arm.Reference{}}
 	}
 	if a.NoSharedKey {
 		properties.SharedKey = new(false)
 	}
-	account := arm.NewResource(arm.TypeStorageAccount, a.Name, properties)
-	account.Kind = kind
-	account.SKU = &arm.SKU{Name: arm.Text(sku)}
+	account.Properties = properties
 	return account
 }
 
 func (s FileShare) properties(cluster string) arm.Share {
-	share := arm.Share{GiB: s.SizeGiB, Metadata: arm.ShareMetadata{Cluster: arm.Text(cluster)}}
+	share := arm.Share{GiB: s.SizeGiB}
+	share.Metadata.Cluster = arm.Text(cluster)
 	if s.NFS {
 		share.Protocol = "NFS"
 		share.RootSquash = "NoRootSquash"

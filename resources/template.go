@@ -32,17 +32,9 @@ func Template(c Cluster) ([]byte, error) {
 
 // Declare returns the resources of the cluster's template, each after those
 // that it depends on. It serves package azure, which deploys only some of
-// them; other callers want [Template].
+// them; other callers want [Template]. The error is a [ConflictError].
 func Declare(c Cluster) ([]arm.Resource, error) {
-	var all []arm.Resource
-	for _, declare := range declarers() {
-		declared, err := declare(c)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, declared...)
-	}
-	all = append(all, c.declareGeneric()...)
+	all := c.declare()
 	if err := checkDistinct(all); err != nil {
 		return nil, err
 	}
@@ -79,12 +71,4 @@ func checkDistinct(declared []arm.Resource) error {
 		seen[key] = true
 	}
 	return nil
-}
-
-// spelling gives a value Azure's letter case, if it is one of those known.
-func spelling(value string, known ...string) string {
-	if i := slices.IndexFunc(known, func(k string) bool { return strings.EqualFold(k, value) }); i >= 0 {
-		return known[i]
-	}
-	return value
 }

@@ -45,7 +45,7 @@ func guestCluster() Cluster {
 		Machines: []Machine{
 			{
 				Kind: VM, Name: "io", Count: 2, Size: "Standard_D8_v3", Subnet: "s", Image: Image{Group: "images", Name: "base"},
-				Zones: []string{"1", "2"}, Spot: true, PublicIP: true, AllowFrom: []string{"192.0.2.0/24", "198.51.100.7"},
+				OSDiskSKU: "StandardSSD_LRS", Zones: []string{"1", "2"}, Spot: true, PublicIP: true, AllowFrom: []string{"192.0.2.0/24", "198.51.100.7"},
 			},
 			{
 				Kind: ScaleSet, Name: "idle", Size: "Standard_D4s_v5", Subnet: "s", TrustedLaunch: true, Overprovision: true,
@@ -112,28 +112,12 @@ func TestNATGatewayOnlyServesPrivateHosts(t *testing.T) {
 	}
 }
 
-func TestTemplateRefusesWhatCannotBeDeployed(t *testing.T) {
-	for want, spoil := range map[string]func(*Cluster){
-		"no network":            func(c *Cluster) { c.Network = nil },
-		"no image":              func(c *Cluster) { c.Machines[0].Image = Image{} },
-		"-1 hosts":              func(c *Cluster) { c.Machines[0].Count = -1 },
-		`unknown kind "pool"`:   func(c *Cluster) { c.Machines[0].Kind = "pool" },
-		"outside the cluster's": func(c *Cluster) { c.Network.Group = "other" },
-		`named "HEAD_pip"`: func(c *Cluster) {
-			c.Machines[1] = c.Machines[0]
-			c.Machines[1].Name = "HEAD"
-		},
-	} {
-		c := gpuCluster()
-		spoil(&c)
-		refused(t, c, want)
-	}
-}
-
-func refused(t *testing.T, c Cluster, want string) {
-	t.Helper()
-	if _, err := Template(c); err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got %v, want %q", err, want)
+func TestTemplateRefusesTwoResourcesOfOneName(t *testing.T) {
+	c := gpuCluster()
+	c.Machines[1] = c.Machines[0]
+	c.Machines[1].Name = "HEAD"
+	if _, err := Template(c); err == nil || !strings.Contains(err.Error(), `named "HEAD_pip"`) {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -43,7 +43,8 @@ func declareVM(c Cluster, m Machine, name string) arm.Resource {
 		disk.DeleteOption = "Delete"
 	}
 	p.Network.Interfaces = []arm.Reference{{ID: nic}}
-	vm := arm.VM{Hardware: arm.HardwareProfile{Size: arm.Text(m.Size)}, Hosting: m.hosting(c), Profile: p}
+	vm := arm.VM{Hosting: m.hosting(c), Profile: p}
+	vm.Hardware.Size = arm.Text(m.Size)
 	dependsOn := []arm.String{nic}
 	if m.AvailabilitySet != "" {
 		vm.AvailabilitySet = &arm.Reference{ID: arm.ResourceID("", arm.TypeAvailabilitySet, m.AvailabilitySet)}
@@ -78,9 +79,9 @@ func declareConnection(c Cluster, m Machine, vm string, zone []arm.String) []arm
 // dnsLabel, unless the config gives it, depends only on subscription, group and
 // VM. The VM's name is hashed rather than shown, since labels allow fewer
 // characters and ban some words.
-func (m Machine) dnsLabel(vm string) arm.DNSSettings {
+func (m Machine) dnsLabel(vm string) arm.String {
 	if m.DNSName != "" {
-		return arm.DNSSettings{Label: arm.Text(m.DNSName + strings.TrimPrefix(vm, m.Name))}
+		return arm.Text(m.DNSName + strings.TrimPrefix(vm, m.Name))
 	}
-	return arm.DNSSettings{Label: arm.Call("concat", arm.Text("azrig-"), arm.Call("uniqueString", arm.GroupID(), arm.Text(vm)))}
+	return arm.Call("concat", arm.Text("azrig-"), arm.Call("uniqueString", arm.GroupID(), arm.Text(vm)))
 }

@@ -25,7 +25,7 @@ func declareVPNGateway(c Cluster) []arm.Resource {
 	if g == nil {
 		return nil
 	}
-	address := declarePublicIP(g.Name, arm.DNSSettings{})
+	address := declarePublicIP(g.Name, arm.String{})
 	address.Zones.Expression = arm.EveryZone(c.Location)
 	ip := arm.IPConfig{AllocationMethod: "Dynamic", Subnet: c.subnetReference(g.Subnet), PublicIP: &arm.Reference{ID: address.ID()}}
 	r := arm.NewResource(arm.TypeVPNGateway, g.Name, arm.VPNGateway{

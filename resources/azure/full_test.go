@@ -39,7 +39,7 @@ func (r *rehearsed) fullCluster() resources.Cluster {
 	c.StorageAccounts = []resources.StorageAccount{{Name: "store", Containers: []string{"data"}}}
 	c.NetAppAccounts = []resources.NetAppAccount{{
 		Name: "anf", Subnet: "files", Directory: &resources.ActiveDirectory{Domain: "hpc.local", Server: "dc", Username: "ops", Password: resources.Secret{Text: "Domain-pass1"}},
-		Pools: []resources.NetAppPool{{Name: "pool", SizeTiB: 4, ServiceLevel: "premium", Volumes: []resources.NetAppVolume{{Name: "home", SizeGiB: 1024}}}},
+		Pools: []resources.NetAppPool{{Name: "pool", SizeTiB: 4, ServiceLevel: "Premium", Volumes: []resources.NetAppVolume{{Name: "home", SizeGiB: 1024}}}},
 	}}
 	return c
 }

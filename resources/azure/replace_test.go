@@ -45,7 +45,7 @@ func TestChangesAreNamedAndMadeInPlaceOnlyWhereAzureCan(t *testing.T) {
 		r.deployWith(lightCluster(), DeployOptions{Replace: []string{"head", "gpu"}})
 	}
 	c := lightCluster()
-	c.Machines[0].OSDiskSKU, c.Machines[1].Count = "premium_lrs", 1 // the default, written out
+	c.Machines[0].OSDiskSKU, c.Machines[1].Count = "Premium_LRS", 1 // the default, written out
 	equal(t, nil, r.plan(c, DeployOptions{}))
 	_, err := r.DeployWith(r.ctx, c, DeployOptions{Replace: []string{"haed"}}, nil)
 	says(t, err.Error(), `no machine "haed"`, "gpu, head")

@@ -53,7 +53,7 @@ func TestAVolumesPathIsFreeInItsSubnet(t *testing.T) {
 		c.Group = group
 		c.Network.Group = group
 		c.Machines = nil
-		pool := resources.NetAppPool{Name: "pool", SizeTiB: 4, ServiceLevel: "premium", Volumes: []resources.NetAppVolume{{Name: volume, SizeGiB: 1024}}}
+		pool := resources.NetAppPool{Name: "pool", SizeTiB: 4, ServiceLevel: "Premium", Volumes: []resources.NetAppVolume{{Name: volume, SizeGiB: 1024}}}
 		c.NetAppAccounts = []resources.NetAppAccount{{Name: "anf", Subnet: "a", Pools: []resources.NetAppPool{pool}}}
 		return c
 	}

@@ -15,14 +15,7 @@ func judgeChoice(c resources.Cluster, m resources.Machine, f Facts) []Finding {
 			f.Demands[i] = Demand{Machine: m.Name, Size: m.Size, Spot: m.Spot, Count: d.Count, Round: d.Round}
 		}
 	}
-	findings := judgeMachine(c, m, f)
-	for _, d := range slices.DeleteFunc(f.draws(), func(d *draw) bool { return d.byMachine[m.Name] <= 0 }) {
-		for _, finding := range d.judge(c.Location, f.Quotas) {
-			finding.Severity = Warning
-			findings = append(findings, finding)
-		}
-	}
-	return findings
+	return append(judgeMachine(c, m, f), warnOfQuota(c.Location, m.Name, f)...)
 }
 
 // OfFallback turns the findings on a machine as made of a choice into findings on

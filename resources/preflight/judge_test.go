@@ -50,11 +50,12 @@ func TestOfflineOnlyWarns(t *testing.T) {
 	for want, edit := range map[string]func(*machine){
 		"image image: Standard_ND40rs_v2 boots only Gen2 images, and OpenLogic:CentOS:7.7:latest is Gen1; use OpenLogic:CentOS:7_7-gen2:latest": func(m *machine) { m.Image = gen1() },
 
-		"image image: Standard_D8_v3 boots only Gen1":   func(m *machine) { m.Size = "Standard_D8_v3" },
+		"image image: Standard_D8_v3 boots only Gen1":   func(m *machine) { m.Size, m.OSDiskSKU = "Standard_D8_v3", "Standard_LRS" },
 		"image image: Standard_ND40rs_v2 is x64":        func(m *machine) { m.Image.SKU = "server-arm64" },
 		"size size: Standard_NC6s_v3 was to be retired": func(m *machine) { m.Size = "Standard_NC6s_v3" },
 		"features data_disks": func(m *machine) {
 			m.Size, m.Image, m.DataDisks = "Standard_D8_v3", gen1(), []resources.DataDisk{{SKU: "Premium_LRS"}}
+			m.OSDiskSKU = "Standard_LRS"
 		},
 		"image trusted_launch": func(m *machine) { m.Size, m.Image, m.TrustedLaunch = "Standard_D4s_v3", gen1(), true },
 		"placement instances: a single placement group holds 100": func(m *machine) { m.Count = 101 },
@@ -73,7 +74,7 @@ func TestOfflineOnlyWarns(t *testing.T) {
 }
 
 func TestCentOSGetsItsSuccessorNamed(t *testing.T) {
-	c := cluster(func(m *machine) { m.Size, m.Image = "Standard_D8_v3", gen1() })
+	c := cluster(func(m *machine) { m.Size, m.Image, m.OSDiskSKU = "Standard_D8_v3", gen1(), "Standard_LRS" })
 	expect(t, Offline(c, nil, today()), "warning image image: OpenLogic:CentOS:7.7:latest is CentOS, which has ended: "+
 		"it gets no fixes, and its package mirrors are gone; use almalinux:almalinux-x86_64:8-gen2:latest")
 }

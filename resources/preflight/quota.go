@@ -113,20 +113,27 @@ func judgeQuota(location string, f Facts) []Finding {
 	return all
 }
 
-// judgeCeiling only warns if the quota has no room for all of a partition's
-// nodes beside what the build adds, since jobs may never need them.
-func judgeCeiling(location string, p Partition, f Facts) []Finding {
-	var all []Finding
-	f.Demands = append(slices.Clone(f.Demands), Demand{Machine: p.Name, Size: p.Size, Spot: p.Spot, Count: p.Count - p.Existing})
-	for _, d := range slices.DeleteFunc(f.draws(), func(d *draw) bool { return d.byMachine[p.Name] <= 0 }) {
+// warnOfQuota judges only the quotas that a machine draws on, and refuses nothing.
+func warnOfQuota(location, machine string, f Facts) (all []Finding) {
+	for _, d := range slices.DeleteFunc(f.draws(), func(d *draw) bool { return d.byMachine[machine] <= 0 }) {
 		for _, finding := range d.judge(location, f.Quotas) {
 			finding.Severity = Warning
-			finding.Machine = p.Name
-			finding.Summary = fmt.Sprintf("for %s to reach %d nodes, %s", p.Name, p.Count, finding.Summary)
 			all = append(all, finding)
 		}
 	}
 	return all
+}
+
+// judgeCeiling only warns if the quota has no room for all of a partition's
+// nodes beside what the build adds, since jobs may never need them.
+func judgeCeiling(location string, p Partition, f Facts) []Finding {
+	f.Demands = append(slices.Clone(f.Demands), Demand{Machine: p.Name, Size: p.Size, Spot: p.Spot, Count: p.Count - p.Existing})
+	findings := warnOfQuota(location, p.Name, f)
+	for i, finding := range findings {
+		findings[i].Machine = p.Name
+		findings[i].Summary = fmt.Sprintf("for %s to reach %d nodes, %s", p.Name, p.Count, finding.Summary)
+	}
+	return findings
 }
 
 // judge returns at most one finding.

@@ -9,6 +9,19 @@ type Identity struct {
 	Users map[String]struct{} `json:"userAssignedIdentities,omitempty"`
 }
 
+// NewIdentity returns nil if there is neither a system-assigned identity nor any user's.
+func NewIdentity(system bool, users ...string) *Identity {
+	if !system && len(users) == 0 {
+		return nil
+	}
+	// The schema of a Machine Learning compute joins the two types without a space.
+	identity := &Identity{Type: strings.ReplaceAll(identityTypes(system, len(users) > 0), " ", ""), Users: map[String]struct{}{}}
+	for _, id := range users {
+		identity.Users[Text(id)] = struct{}{}
+	}
+	return identity
+}
+
 // RoleAssignment gives a machine's identity a role.
 type RoleAssignment struct {
 	Definition    String `json:"roleDefinitionId"`

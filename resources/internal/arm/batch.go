@@ -20,11 +20,17 @@ type BatchPool struct {
 	Deployment struct {
 		Machine BatchMachine `json:"virtualMachineConfiguration"`
 	} `json:"deploymentConfiguration"`
-	Scale     BatchScale    `json:"scaleSettings"`
-	InterNode string        `json:"interNodeCommunication"`
-	Network   *BatchNetwork `json:"networkConfiguration,omitempty"`
-	Mounts    []BatchMount  `json:"mountConfiguration,omitempty"`
-	StartTask *StartTask    `json:"startTask,omitempty"`
+	// Scale has one of its fields.
+	Scale struct {
+		Fixed *FixedScale `json:"fixedScale,omitempty"`
+		Auto  *AutoScale  `json:"autoScale,omitempty"`
+	} `json:"scaleSettings"`
+	InterNode string `json:"interNodeCommunication"`
+	Network   struct {
+		Subnet String `json:"subnetId"`
+	} `json:"networkConfiguration,omitzero"`
+	Mounts    []BatchMount `json:"mountConfiguration,omitempty"`
+	StartTask *StartTask   `json:"startTask,omitempty"`
 	// Metadata holds the resource's tags. Unlike a pool's own tags, it can
 	// change while there are nodes.
 	Metadata []Pair `json:"metadata,omitempty"`
@@ -35,12 +41,9 @@ type BatchMachine struct {
 	Image      ImageReference `json:"imageReference"`
 	Agent      String         `json:"nodeAgentSkuId"`
 	Containers *Containers    `json:"containerConfiguration,omitempty"`
-	Security   BatchSecurity  `json:"securityProfile,omitzero"`
-}
-
-// BatchSecurity is the [SecurityProfile] of a pool's nodes.
-type BatchSecurity struct {
-	EncryptionAtHost bool `json:"encryptionAtHost"`
+	Security   struct {
+		EncryptionAtHost bool `json:"encryptionAtHost"`
+	} `json:"securityProfile,omitzero"`
 }
 
 // Containers are the images that each node pulls.
@@ -57,12 +60,6 @@ type Registry struct {
 	Password String `json:"password"`
 }
 
-// BatchScale has one of its fields.
-type BatchScale struct {
-	Fixed *FixedScale `json:"fixedScale,omitempty"`
-	Auto  *AutoScale  `json:"autoScale,omitempty"`
-}
-
 // FixedScale is a number of nodes of each kind.
 type FixedScale struct {
 	Dedicated int `json:"targetDedicatedNodes"`
@@ -73,11 +70,6 @@ type FixedScale struct {
 type AutoScale struct {
 	Formula  String `json:"formula"`
 	Interval string `json:"evaluationInterval"`
-}
-
-// BatchNetwork puts the nodes in a subnet.
-type BatchNetwork struct {
-	Subnet String `json:"subnetId"`
 }
 
 // BatchMount has one of its fields.

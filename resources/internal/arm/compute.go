@@ -16,32 +16,33 @@ type Bootable interface {
 
 // VM is a virtual machine.
 type VM struct {
-	Hardware        HardwareProfile `json:"hardwareProfile"`
-	AvailabilitySet *Reference      `json:"availabilitySet,omitempty"`
+	Hardware struct {
+		Size String `json:"vmSize"`
+	} `json:"hardwareProfile"`
+	AvailabilitySet *Reference `json:"availabilitySet,omitempty"`
 	Hosting
 	Profile
 }
 
 // ScaleSet is a uniform scale set. Its size and count are the resource's [SKU].
 type ScaleSet struct {
-	OrchestrationMode    string        `json:"orchestrationMode"`
-	UpgradePolicy        UpgradePolicy `json:"upgradePolicy"`
-	Overprovision        bool          `json:"overprovision"`
-	SinglePlacementGroup bool          `json:"singlePlacementGroup"`
-	FaultDomains         int           `json:"platformFaultDomainCount,omitempty"`
-	Profile              Profile       `json:"virtualMachineProfile"`
+	OrchestrationMode string `json:"orchestrationMode"`
+	UpgradePolicy     struct {
+		Mode string `json:"mode"`
+	} `json:"upgradePolicy"`
+	Overprovision        bool    `json:"overprovision"`
+	SinglePlacementGroup bool    `json:"singlePlacementGroup"`
+	FaultDomains         int     `json:"platformFaultDomainCount,omitempty"`
+	Profile              Profile `json:"virtualMachineProfile"`
 	Hosting
 }
 
 // Hosting is what a VM and a whole scale set ask of the hardware that they run on.
 type Hosting struct {
-	PlacementGroup *Reference   `json:"proximityPlacementGroup,omitempty"`
-	Capabilities   Capabilities `json:"additionalCapabilities,omitzero"`
-}
-
-// Capabilities are optional features of a machine's host.
-type Capabilities struct {
-	UltraSSD bool `json:"ultraSSDEnabled"`
+	PlacementGroup *Reference `json:"proximityPlacementGroup,omitempty"`
+	Capabilities   struct {
+		UltraSSD bool `json:"ultraSSDEnabled"`
+	} `json:"additionalCapabilities,omitzero"`
 }
 
 // PlacementGroup keeps machines in one data centre.
@@ -56,31 +57,28 @@ type AvailabilitySet struct {
 	PlacementGroup *Reference `json:"proximityPlacementGroup,omitempty"`
 }
 
-// UpgradePolicy says when a scale set's instances take on a changed model.
-type UpgradePolicy struct {
-	Mode string `json:"mode"`
-}
-
-// HardwareProfile is a VM's size.
-type HardwareProfile struct {
-	Size String `json:"vmSize"`
-}
-
 // Profile is what a VM and a scale set's model have in common.
 type Profile struct {
-	Priority       string             `json:"priority,omitempty"`
-	EvictionPolicy string             `json:"evictionPolicy,omitempty"`
-	Billing        BillingProfile     `json:"billingProfile,omitzero"`
-	Security       SecurityProfile    `json:"securityProfile"`
-	Storage        StorageProfile     `json:"storageProfile"`
-	OS             OSProfile          `json:"osProfile"`
-	Network        NetworkProfile     `json:"networkProfile"`
-	Diagnostics    DiagnosticsProfile `json:"diagnosticsProfile"`
-}
-
-// BillingProfile caps a spot price. With -1, price never causes an eviction.
-type BillingProfile struct {
-	MaxPrice float64 `json:"maxPrice"`
+	Priority       string `json:"priority,omitempty"`
+	EvictionPolicy string `json:"evictionPolicy,omitempty"`
+	// Billing caps a spot price. With -1, price never causes an eviction.
+	Billing struct {
+		MaxPrice float64 `json:"maxPrice"`
+	} `json:"billingProfile,omitzero"`
+	Security SecurityProfile `json:"securityProfile"`
+	Storage  StorageProfile  `json:"storageProfile"`
+	OS       OSProfile       `json:"osProfile"`
+	// Network has Interfaces on a VM, and Configurations on a scale set.
+	Network struct {
+		Interfaces     []Reference        `json:"networkInterfaces,omitempty"`
+		Configurations []Named[Interface] `json:"networkInterfaceConfigurations,omitempty"`
+	} `json:"networkProfile"`
+	// Diagnostics names no storage account, so Azure keeps the serial log in one of its own.
+	Diagnostics struct {
+		Boot struct {
+			Enabled bool `json:"enabled"`
+		} `json:"bootDiagnostics"`
+	} `json:"diagnosticsProfile"`
 }
 
 // SecurityProfile is a machine's security type, and whether its host encrypts its disks.
@@ -165,51 +163,29 @@ type ManagedDisk struct {
 // OSProfile names the host and its administrator. A VM has a ComputerName, and
 // a scale set a ComputerNamePrefix.
 type OSProfile struct {
-	ComputerName       String                `json:"computerName,omitzero"`
-	ComputerNamePrefix String                `json:"computerNamePrefix,omitzero"`
-	AdminUser          String                `json:"adminUsername"`
-	Password           String                `json:"adminPassword,omitzero"`
-	CustomData         String                `json:"customData,omitzero"`
-	Linux              *LinuxConfiguration   `json:"linuxConfiguration,omitempty"`
-	Windows            *WindowsConfiguration `json:"windowsConfiguration,omitempty"`
-}
-
-// WindowsConfiguration marks a Windows machine.
-type WindowsConfiguration struct {
-	Agent bool `json:"provisionVMAgent"`
+	ComputerName       String              `json:"computerName,omitzero"`
+	ComputerNamePrefix String              `json:"computerNamePrefix,omitzero"`
+	AdminUser          String              `json:"adminUsername"`
+	Password           String              `json:"adminPassword,omitzero"`
+	CustomData         String              `json:"customData,omitzero"`
+	Linux              *LinuxConfiguration `json:"linuxConfiguration,omitempty"`
+	Windows            struct {
+		Agent bool `json:"provisionVMAgent"`
+	} `json:"windowsConfiguration,omitzero"`
 }
 
 // LinuxConfiguration says how the administrator signs in.
 type LinuxConfiguration struct {
-	DisablePasswords bool             `json:"disablePasswordAuthentication"`
-	SSH              SSHConfiguration `json:"ssh,omitzero"`
-}
-
-// SSHConfiguration lists the keys to install.
-type SSHConfiguration struct {
-	PublicKeys []PublicKey `json:"publicKeys"`
+	DisablePasswords bool `json:"disablePasswordAuthentication"`
+	SSH              struct {
+		PublicKeys []PublicKey `json:"publicKeys"`
+	} `json:"ssh,omitzero"`
 }
 
 // PublicKey is a key and the file that it goes into.
 type PublicKey struct {
 	Path String `json:"path"`
 	Data String `json:"keyData"`
-}
-
-// NetworkProfile has Interfaces on a VM, and Configurations on a scale set.
-type NetworkProfile struct {
-	Interfaces     []Reference        `json:"networkInterfaces,omitempty"`
-	Configurations []Named[Interface] `json:"networkInterfaceConfigurations,omitempty"`
-}
-
-// DiagnosticsProfile says whether Azure keeps the serial log.
-type DiagnosticsProfile struct {
-	Boot BootDiagnostics `json:"bootDiagnostics"`
-}
-
-// BootDiagnostics names no storage account, so Azure uses one of its own.
-type BootDiagnostics struct {
-	Enabled bool `json:"enabled"`
 }
 
 // WithImage implements [Bootable].

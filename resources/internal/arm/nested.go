@@ -42,7 +42,7 @@ func nest(r Resource) Resource {
 		// A subscription ties a deployment's name to its first location, for all its groups.
 		outer.Location = Call("resourceGroup").member("location")
 		outer.Name = Call("concat", outer.Name, Text("-"), Call("uniqueString", GroupID(), outer.Location))
-		outer.Subscription = Call("subscription").member("subscriptionId")
+		outer.Subscription = Subscription()
 	}
 	return outer
 }

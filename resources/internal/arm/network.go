@@ -1,22 +1,18 @@
 package arm
 
-// Network is a virtual network. Writing one replaces all of it, so it also has
-// the settings that azrig never makes but keeps when others have added them.
+// Network is a virtual network. Its DHCPOptions and Peerings are only read.
 type Network struct {
-	AddressSpace AddressSpace     `json:"addressSpace"`
-	Subnets      []Named[Subnet]  `json:"subnets"`
-	DHCPOptions  DHCPOptions      `json:"dhcpOptions,omitzero"`
-	Peerings     []Named[Peering] `json:"virtualNetworkPeerings,omitempty"`
+	AddressSpace AddressSpace    `json:"addressSpace"`
+	Subnets      []Named[Subnet] `json:"subnets"`
+	DHCPOptions  struct {
+		DNSServers []String `json:"dnsServers,omitempty"`
+	} `json:"dhcpOptions,omitzero"`
+	Peerings []Named[Peering] `json:"virtualNetworkPeerings,omitempty"`
 }
 
 // AddressSpace is a network's address ranges.
 type AddressSpace struct {
 	AddressPrefixes []String `json:"addressPrefixes"`
-}
-
-// DHCPOptions names a network's own DNS servers.
-type DHCPOptions struct {
-	DNSServers []String `json:"dnsServers,omitempty"`
 }
 
 // Peering is one network's half of a link to another.
@@ -34,12 +30,9 @@ type Subnet struct {
 	AddressPrefixes       []String            `json:"addressPrefixes,omitempty"`
 	DefaultOutboundAccess *bool               `json:"defaultOutboundAccess,omitempty"`
 	NATGateway            *Reference          `json:"natGateway,omitempty"`
-	SecurityGroup         *Reference          `json:"networkSecurityGroup,omitempty"`
 	RouteTable            *Reference          `json:"routeTable,omitempty"`
 	Delegations           []Named[Delegation] `json:"delegations,omitempty"`
 	ServiceEndpoints      []ServiceEndpoint   `json:"serviceEndpoints,omitempty"`
-	EndpointPolicies      String              `json:"privateEndpointNetworkPolicies,omitzero"`
-	LinkServicePolicies   String              `json:"privateLinkServiceNetworkPolicies,omitzero"`
 }
 
 // Delegation hands a subnet to a service.
@@ -49,8 +42,7 @@ type Delegation struct {
 
 // ServiceEndpoint routes a subnet straight to a service.
 type ServiceEndpoint struct {
-	Service   String   `json:"service"`
-	Locations []String `json:"locations,omitempty"`
+	Service String `json:"service"`
 }
 
 // NATGateway gives subnets a way out to the internet.
@@ -60,13 +52,11 @@ type NATGateway struct {
 
 // PublicIP is a public address.
 type PublicIP struct {
-	AllocationMethod string      `json:"publicIPAllocationMethod"`
-	DNSSettings      DNSSettings `json:"dnsSettings,omitzero"`
-}
-
-// DNSSettings gives a public address a name, which must be unique in its region.
-type DNSSettings struct {
-	Label String `json:"domainNameLabel"`
+	AllocationMethod string `json:"publicIPAllocationMethod"`
+	// DNSSettings gives it a name, which must be unique in its region.
+	DNSSettings struct {
+		Label String `json:"domainNameLabel"`
+	} `json:"dnsSettings,omitzero"`
 }
 
 // SecurityGroup is a network security group.
@@ -105,7 +95,7 @@ type IPConfig struct {
 }
 
 // RouteTable holds routes. Those of the config are resources of their own,
-// since they wait for a VM that waits for the table. Routes are the ones to keep.
+// since they wait for a VM that waits for the table. Routes are only read.
 type RouteTable struct {
 	Routes             []Named[Route] `json:"routes,omitempty"`
 	DisablePropagation bool           `json:"disableBgpRoutePropagation"`

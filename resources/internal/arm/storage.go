@@ -22,15 +22,13 @@ type Firewall struct {
 
 // Share is a file share. Its Protocol is SMB if empty.
 type Share struct {
-	GiB        int           `json:"shareQuota"`
-	Protocol   string        `json:"enabledProtocols,omitempty"`
-	RootSquash string        `json:"rootSquash,omitempty"`
-	Metadata   ShareMetadata `json:"metadata"`
-}
-
-// ShareMetadata takes the place of the tags that a share cannot have.
-type ShareMetadata struct {
-	Cluster String `json:"azrig_cluster"`
+	GiB        int    `json:"shareQuota"`
+	Protocol   string `json:"enabledProtocols,omitempty"`
+	RootSquash string `json:"rootSquash,omitempty"`
+	// Metadata takes the place of the tags that a share cannot have.
+	Metadata struct {
+		Cluster String `json:"azrig_cluster"`
+	} `json:"metadata"`
 }
 
 // Container is a private blob container.
@@ -41,9 +39,8 @@ type NetAppAccount struct {
 	Directories []Directory `json:"activeDirectories,omitempty"`
 }
 
-// Directory is a connection to an Active Directory domain. Azure gives it its ID.
+// Directory is a connection to an Active Directory domain.
 type Directory struct {
-	ID        String `json:"activeDirectoryId,omitzero"`
 	Domain    String `json:"domain"`
 	DNS       String `json:"dns"`
 	Username  String `json:"username"`
@@ -59,20 +56,17 @@ type Pool struct {
 
 // Volume is a NetApp volume.
 type Volume struct {
-	ExportPath   String       `json:"creationToken"`
-	Bytes        int64        `json:"usageThreshold"`
-	ServiceLevel String       `json:"serviceLevel"`
-	Subnet       String       `json:"subnetId"`
-	Protocols    []string     `json:"protocolTypes"`
-	ExportPolicy ExportPolicy `json:"exportPolicy,omitzero"`
+	ExportPath   String   `json:"creationToken"`
+	Bytes        int64    `json:"usageThreshold"`
+	ServiceLevel String   `json:"serviceLevel"`
+	Subnet       String   `json:"subnetId"`
+	Protocols    []string `json:"protocolTypes"`
+	ExportPolicy struct {
+		Rules []ExportRule `json:"rules"`
+	} `json:"exportPolicy,omitzero"`
 }
 
-// ExportPolicy says who may mount a [Volume] over NFS.
-type ExportPolicy struct {
-	Rules []ExportRule `json:"rules"`
-}
-
-// ExportRule is one rule of an [ExportPolicy].
+// ExportRule says who may mount a [Volume] over NFS.
 type ExportRule struct {
 	Index      int    `json:"ruleIndex"`
 	Clients    string `json:"allowedClients"`

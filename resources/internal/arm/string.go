@@ -45,10 +45,10 @@ func ResourceID(group, resourceType string, names ...string) String {
 }
 
 // GroupID returns the expression for the id of the group deployed to.
-func GroupID() String { return String{value: "resourceGroup().id", expression: true} }
+func GroupID() String { return Call("resourceGroup").member("id") }
 
 // SubscriptionScope returns the expression for the subscription's resource id.
-func SubscriptionScope() String { return String{value: "subscription().id", expression: true} }
+func SubscriptionScope() String { return Call("subscription").member("id") }
 
 // PrivateAddress returns the expression for a VM's private address. The VM
 // need not be in the template.
