@@ -18,10 +18,11 @@ type Graph struct {
 
 // Edge says that one step waits for another.
 type Edge struct {
-	From, To string
+	From string `json:"from"`
+	To   string `json:"to"`
 	// Barrier says that To waits for From on all hosts, and not only on those
 	// that they share.
-	Barrier bool
+	Barrier bool `json:"barrier"`
 }
 
 // CycleError reports steps that wait for each other.

@@ -163,6 +163,16 @@ func (a *app) access(ctx context.Context) (*engine.Access, *config.Config, error
 	return access, cfg, err
 }
 
+// subscription opens the one that a config at hand names, or else the one that is signed in.
+func (a *app) subscription() (engine.World, *config.Config, error) {
+	cfg, err := a.project.LoadOptional()
+	if err != nil {
+		return engine.World{}, nil, err
+	}
+	parts, err := a.world.Subscription(cfg)
+	return parts, cfg, err
+}
+
 // confirm asks a question about the cluster that was opened.
 func (a *app) confirm(ctx context.Context, question string) error {
 	return a.console.Confirm(ctx, a.world.Where(), question)

@@ -28,7 +28,7 @@ func newBuildCommand(a *app) *cobra.Command {
 		Use: "build", Short: "Deploy what is missing, and run the steps that have not passed", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			options.Confirm = options.confirmation(command.Context(), a)
-			return runBuild(command.Context(), a, options, a.console.Command("build"))
+			return runBuild(command.Context(), a, options)
 		},
 	}
 	flags := command.Flags()
@@ -96,8 +96,8 @@ func (o *buildOptions) confirmation(ctx context.Context, a *app) func(engine.Dis
 	}
 }
 
-// runBuild ends, unless it succeeds, by giving again as the command that carries on.
-func runBuild(ctx context.Context, a *app, options buildOptions, again string) error {
+// runBuild ends, unless it succeeds, by giving the same command and args as the way to carry on.
+func runBuild(ctx context.Context, a *app, options buildOptions, args ...string) error {
 	if options.From != "" && options.Only != "" {
 		return ui.Usagef("give --step or --only, not both")
 	}
@@ -106,7 +106,7 @@ func runBuild(ctx context.Context, a *app, options buildOptions, again string) e
 	if err != nil {
 		return err
 	}
-	emit := a.console.BuildEvents(loaded.Config, loaded.Plan, loaded.Diagnostics, again)
+	emit := a.console.BuildEvents(loaded.Config, loaded.Plan, loaded.Diagnostics, a.console.Command(a.command, args...))
 	if loaded.Diagnostics.HasErrors() {
 		return project.ErrInvalid
 	}

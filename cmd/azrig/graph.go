@@ -6,6 +6,7 @@ import (
 	"azrig/cmd/azrig/internal/project"
 	"azrig/cmd/azrig/internal/ui"
 	"azrig/engine"
+	"azrig/steps"
 )
 
 func newGraphCommand(p *project.Project) *cobra.Command {
@@ -28,30 +29,14 @@ func runGraph(p *project.Project, format string) error {
 	case err != nil:
 		return err
 	case p.Console.JSON:
-		return p.Console.PrintJSON(newGraphJSON(plan))
+		return p.Console.PrintJSON(struct {
+			Steps []engine.PlannedStep `json:"steps"`
+			Edges []steps.Edge         `json:"edges"`
+		}{plan.Steps, append([]steps.Edge{}, plan.Edges...)})
 	case format == "dot":
 		ui.PrintDOT(p.Console.Out, plan)
 	default:
 		ui.PrintMermaid(p.Console.Out, plan)
 	}
 	return nil
-}
-
-type graphJSON struct {
-	Steps []engine.PlannedStep `json:"steps"`
-	Edges []edgeJSON           `json:"edges"`
-}
-
-type edgeJSON struct {
-	From    string `json:"from"`
-	To      string `json:"to"`
-	Barrier bool   `json:"barrier"`
-}
-
-func newGraphJSON(plan engine.Plan) graphJSON {
-	graph := graphJSON{Steps: plan.Steps, Edges: []edgeJSON{}}
-	for _, edge := range plan.Edges {
-		graph.Edges = append(graph.Edges, edgeJSON(edge))
-	}
-	return graph
 }

@@ -41,15 +41,11 @@ func newRollbackCommand(a *app) *cobra.Command {
 }
 
 func runRollback(ctx context.Context, a *app, target resources.Capture) error {
-	cfg, err := a.project.LoadOptional()
+	world, cfg, err := a.subscription()
 	if err != nil {
 		return err
 	}
-	cloud, err := a.world.Client(cfg)
-	if err != nil {
-		return err
-	}
-	image, err := engine.RollBack(ctx, cloud, cfg, target)
+	image, err := engine.RollBack(ctx, world.Cloud, cfg, target)
 	if err != nil {
 		return err
 	}
@@ -57,15 +53,11 @@ func runRollback(ctx context.Context, a *app, target resources.Capture) error {
 }
 
 func runImages(ctx context.Context, a *app, group string) error {
-	cfg, err := a.project.LoadOptional()
+	world, cfg, err := a.subscription()
 	if err != nil {
 		return err
 	}
-	cloud, err := a.world.Client(cfg)
-	if err != nil {
-		return err
-	}
-	images, err := engine.ListImages(ctx, cloud, cfg, group)
+	images, err := engine.ListImages(ctx, world.Cloud, cfg, group)
 	switch {
 	case err != nil:
 		return err
@@ -76,7 +68,7 @@ func runImages(ctx context.Context, a *app, group string) error {
 	case group != "":
 		fmt.Fprintf(a.console.Out, "The group %s has no images of azrig's.\n", plain.Text(group))
 	default:
-		fmt.Fprintf(a.console.Out, "The subscription %s has no images of azrig's.\n", cloud.Subscription())
+		fmt.Fprintf(a.console.Out, "The subscription %s has no images of azrig's.\n", world.Cloud.Subscription())
 	}
 	return nil
 }

@@ -19,7 +19,7 @@ func newListCommand(a *app) *cobra.Command {
 }
 
 func runList(ctx context.Context, a *app) error {
-	world, err := a.subscription()
+	world, _, err := a.subscription()
 	if err != nil {
 		return err
 	}
@@ -34,13 +34,4 @@ func runList(ctx context.Context, a *app) error {
 	}
 	fmt.Fprintf(a.console.Out, "The subscription %s has no clusters of azrig's.\n", world.Cloud.Subscription())
 	return nil
-}
-
-// subscription opens the one that a config at hand names, or else the one that is signed in.
-func (a *app) subscription() (engine.World, error) {
-	cfg, err := a.project.LoadOptional()
-	if err != nil {
-		return engine.World{}, err
-	}
-	return a.world.Subscription(cfg)
 }

@@ -26,7 +26,7 @@ func newReapCommand(a *app) *cobra.Command {
 
 func runReap(ctx context.Context, a *app, timeout time.Duration) error {
 	ui.OutliveReaders()
-	world, err := a.subscription()
+	world, _, err := a.subscription()
 	if err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ func newResizeCommand(a *app) *cobra.Command {
 			}
 			options.Resize = &engine.Resize{Machine: args[0], Count: hosts}
 			options.Confirm = options.confirmation(command.Context(), a)
-			return runBuild(command.Context(), a, options, a.console.Command("resize", args...))
+			return runBuild(command.Context(), a, options, args...)
 		},
 	}
 	options.addDeadlineFlags(command.Flags())

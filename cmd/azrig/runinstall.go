@@ -10,9 +10,7 @@ func newRunInstallCommand(a *app) *cobra.Command {
 	options := buildOptions{BuildOptions: engine.BuildOptions{SkipDeploy: true}}
 	command := &cobra.Command{
 		Use: "run_install", Short: "Run the steps that have not passed, without deploying", Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			return runBuild(command.Context(), a, options, a.console.Command("run_install"))
-		},
+		RunE: func(command *cobra.Command, _ []string) error { return runBuild(command.Context(), a, options) },
 	}
 	options.addStepFlags(command.Flags())
 	options.addDeadlineFlags(command.Flags())

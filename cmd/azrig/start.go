@@ -13,7 +13,7 @@ func newStartCommand(a *app) *cobra.Command {
 		Long: "Start the named resources, tags or hosts, or else all that are stopped, and\nrepeat their checks and every_boot steps.",
 		RunE: func(command *cobra.Command, names []string) error {
 			options.Hosts = names
-			return runBuild(command.Context(), a, options, a.console.Command("start", names...))
+			return runBuild(command.Context(), a, options, names...)
 		},
 	}
 	options.addDeadlineFlags(command.Flags())

@@ -2,7 +2,6 @@ package ui
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"azrig/engine"
@@ -40,16 +39,12 @@ func (c *Console) Clusters(clusters []engine.Listed) error {
 func (c *Console) Reaped(all []engine.Reaped) {
 	for _, r := range all {
 		fmt.Fprintf(c.Out, "Cluster %s in group %s has expired: stopped %s.\n", plain.Text(r.Name), r.Group, Count(len(r.Stopped), "host"))
-		var reasons []string
-		hosts := map[string][]string{}
+		var alike Groups[string, string]
 		for _, left := range r.Left {
-			if !slices.Contains(reasons, left.Reason) {
-				reasons = append(reasons, left.Reason)
-			}
-			hosts[left.Reason] = append(hosts[left.Reason], left.Host)
+			alike.Add(left.Reason, left.Host)
 		}
-		for _, reason := range reasons {
-			fmt.Fprintf(c.Out, "  Still billed: %s: %s\n", plain.Text(strings.Join(hosts[reason], ", ")), plain.Text(reason))
+		for reason, hosts := range alike.All {
+			fmt.Fprintf(c.Out, "  Still billed: %s: %s\n", plain.Text(strings.Join(hosts, ", ")), plain.Text(reason))
 		}
 	}
 }

@@ -24,10 +24,6 @@ type linePrefixer struct {
 	open map[string]string
 }
 
-func newLinePrefixer(out io.Writer) linePrefixer {
-	return linePrefixer{out: out, open: map[string]string{}}
-}
-
 func (l linePrefixer) write(e engine.OutputEvent) {
 	source := e.Host + " " + e.Step
 	text := l.open[source] + e.Text

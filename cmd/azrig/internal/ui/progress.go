@@ -35,7 +35,7 @@ type tally struct {
 
 // NewProgress returns a printer that sends what steps print to output.
 func (c *Console) NewProgress(output io.Writer) *Progress {
-	return &Progress{console: c, tallies: map[string]*tally{}, said: map[string]int{}, output: newLinePrefixer(output)}
+	return &Progress{console: c, tallies: map[string]*tally{}, said: map[string]int{}, output: linePrefixer{output, map[string]string{}}}
 }
 
 // Emit prints an event, or keeps it for [Progress.Images].

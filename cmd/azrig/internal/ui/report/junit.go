@@ -88,7 +88,7 @@ func newCase(class string, result engine.StepEvent) junitCase {
 }
 
 func (n *junitCounts) add(c junitCase) {
-	n.Tests = n.Tests + 1
+	n.Tests++
 	n.Time = float64(int((n.Time+c.Time)*1000+0.5)) / 1000
 	switch {
 	case c.Failure != nil:
