@@ -16,6 +16,7 @@ import (
 	"azrig/engine"
 	"azrig/engine/config"
 	"azrig/internal/shell"
+	"azrig/resources/rehearsal"
 )
 
 // app joins the three things that commands work with. The flags that every
@@ -24,6 +25,8 @@ type app struct {
 	console *ui.Console
 	project *project.Project
 	world   *world.World
+	// probe says whether this machine can run a rehearsal's nodes.
+	probe func() error
 
 	auth             string
 	repin            []string
@@ -37,7 +40,7 @@ type app struct {
 func newApp(stdin, stdout, stderr *os.File) *app {
 	console := &ui.Console{In: ui.NewStream(stdin), Out: ui.NewStream(stdout), Err: ui.NewStream(stderr)}
 	notice := func(text string) { console.Notice("rehearsal", text) }
-	return &app{console: console, project: &project.Project{Console: console}, world: &world.World{Notice: notice}}
+	return &app{console: console, project: &project.Project{Console: console}, world: &world.World{Notice: notice}, probe: rehearsal.Probe}
 }
 
 func (a *app) addFlags(flags *pflag.FlagSet) {

@@ -10,7 +10,6 @@ import (
 	"azrig/cmd/azrig/internal/project"
 	"azrig/cmd/azrig/internal/ui"
 	"azrig/engine"
-	"azrig/resources/rehearsal"
 )
 
 // buildOptions are those of build, and of the commands that are kinds of build:
@@ -111,7 +110,7 @@ func runBuild(ctx context.Context, a *app, options buildOptions, args ...string)
 		return project.ErrInvalid
 	}
 	if a.world.Local {
-		if err := rehearsal.Probe(); err != nil {
+		if err := a.probe(); err != nil {
 			return err
 		}
 	}
