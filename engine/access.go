@@ -10,10 +10,10 @@ import (
 	"azrig/engine/internal/failure"
 	"azrig/engine/internal/heal"
 	"azrig/engine/internal/hosts"
-	"azrig/engine/internal/list"
 	"azrig/engine/internal/login"
 	"azrig/engine/internal/pools"
 	"azrig/engine/internal/target"
+	"azrig/internal/list"
 	"azrig/resources/azure"
 )
 

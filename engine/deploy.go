@@ -10,11 +10,11 @@ import (
 	"azrig/engine/internal/deadline"
 	"azrig/engine/internal/declared"
 	"azrig/engine/internal/hosts"
-	"azrig/engine/internal/list"
 	"azrig/engine/internal/login"
 	"azrig/engine/internal/pools"
 	"azrig/engine/internal/power"
 	"azrig/engine/internal/work"
+	"azrig/internal/list"
 	"azrig/resources"
 )
 

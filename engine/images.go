@@ -14,8 +14,8 @@ import (
 	"azrig/engine/internal/failure"
 	"azrig/engine/internal/hosts"
 	"azrig/engine/internal/image"
-	"azrig/engine/internal/list"
 	"azrig/engine/internal/target"
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure"
 )

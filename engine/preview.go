@@ -10,7 +10,7 @@ import (
 	"azrig/engine/internal/deadline"
 	"azrig/engine/internal/hosts"
 	"azrig/engine/internal/image"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources/azure"
 	"azrig/steps"
 )

@@ -9,8 +9,8 @@ import (
 	"azrig/engine/internal/deadline"
 	"azrig/engine/internal/declared"
 	"azrig/engine/internal/hosts"
-	"azrig/engine/internal/list"
 	"azrig/engine/internal/target"
+	"azrig/internal/list"
 )
 
 // Exists reports whether a block of the config, a resource in its group or a

@@ -14,9 +14,9 @@ import (
 	"azrig/engine/internal/guard"
 	"azrig/engine/internal/hosts"
 	"azrig/engine/internal/image"
-	"azrig/engine/internal/list"
 	"azrig/engine/internal/login"
 	"azrig/engine/internal/work"
+	"azrig/internal/list"
 	"azrig/steps"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"azrig/engine/internal/failure"
-	"azrig/engine/internal/list"
 	"azrig/engine/internal/team"
+	"azrig/internal/list"
 	"azrig/resources/azure"
 )
 

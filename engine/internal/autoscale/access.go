@@ -12,7 +12,7 @@ import (
 	"azrig/engine/internal/deadline"
 	"azrig/engine/internal/declared"
 	"azrig/engine/internal/hosts"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/preflight"
 )

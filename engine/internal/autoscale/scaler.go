@@ -17,11 +17,11 @@ import (
 	"azrig/engine/internal/event"
 	"azrig/engine/internal/failure"
 	"azrig/engine/internal/hosts"
-	"azrig/engine/internal/list"
 	"azrig/engine/internal/login"
 	"azrig/engine/internal/slurm"
 	"azrig/engine/internal/state"
 	"azrig/engine/internal/work"
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure"
 )

@@ -8,9 +8,9 @@ import (
 	"azrig/engine/internal/declared"
 	"azrig/engine/internal/heal"
 	"azrig/engine/internal/hosts"
-	"azrig/engine/internal/list"
 	"azrig/engine/internal/login"
 	"azrig/engine/internal/work"
+	"azrig/internal/list"
 	"azrig/resources/azure"
 	"azrig/steps"
 )

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources/azure"
 	"azrig/resources/preflight"
 )

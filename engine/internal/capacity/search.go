@@ -19,7 +19,7 @@ import (
 	"azrig/engine/internal/deadline"
 	"azrig/engine/internal/event"
 	"azrig/engine/internal/hosts"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/internal/poll"
 	"azrig/resources"
 	"azrig/resources/azure"

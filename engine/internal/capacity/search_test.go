@@ -14,7 +14,7 @@ import (
 	"azrig/engine/internal/enginetest"
 	"azrig/engine/internal/enginetest/trace"
 	"azrig/engine/internal/hosts"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure"
 	"azrig/resources/preflight"

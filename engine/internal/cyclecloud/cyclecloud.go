@@ -14,8 +14,8 @@ import (
 	"strings"
 
 	"azrig/engine/config"
-	"azrig/engine/internal/list"
 	"azrig/engine/internal/work"
+	"azrig/internal/list"
 	"azrig/internal/mask"
 	"azrig/internal/shell"
 	"azrig/steps"

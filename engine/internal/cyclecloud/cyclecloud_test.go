@@ -10,7 +10,7 @@ import (
 	"azrig/engine/config"
 	"azrig/engine/config/configfile"
 	"azrig/engine/internal/enginetest"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/steps"
 )

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"azrig/engine/config"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"azrig/engine/config"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/steps"
 )

@@ -18,7 +18,7 @@ import (
 	"azrig/engine/internal/failure"
 	"azrig/engine/internal/hosts"
 	"azrig/engine/internal/image"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure"
 	"azrig/resources/preflight"

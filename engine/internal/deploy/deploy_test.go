@@ -11,8 +11,8 @@ import (
 	"azrig/engine/internal/enginetest"
 	"azrig/engine/internal/enginetest/trace"
 	"azrig/engine/internal/hosts"
-	"azrig/engine/internal/list"
 	"azrig/engine/internal/macro"
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure"
 )

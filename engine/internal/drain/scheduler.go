@@ -7,7 +7,7 @@ import (
 	"azrig/engine/config"
 	"azrig/engine/internal/declared"
 	"azrig/engine/internal/hosts"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/scripts"
 )
 

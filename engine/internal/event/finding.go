@@ -7,7 +7,7 @@ import (
 
 	"azrig/engine/config"
 	"azrig/engine/internal/declared"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources/preflight"
 )
 

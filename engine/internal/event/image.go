@@ -4,7 +4,7 @@ import (
 	"strings"
 	"time"
 
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources/azure"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"azrig/engine/config"
 	"azrig/engine/internal/failure"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources/azure"
 	"azrig/steps"
 )

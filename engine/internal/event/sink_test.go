@@ -14,7 +14,7 @@ import (
 	"azrig/engine/config"
 	"azrig/engine/internal/enginetest"
 	"azrig/engine/internal/failure"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources/azure"
 	"azrig/resources/preflight"
 	"azrig/steps"

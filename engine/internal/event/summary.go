@@ -1,7 +1,7 @@
 package event
 
 import (
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources/azure"
 	"azrig/steps"
 )

@@ -10,7 +10,7 @@ import (
 
 	"azrig/engine/internal/deadline"
 	"azrig/engine/internal/event"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure"
 )

@@ -12,9 +12,9 @@ import (
 
 	"azrig/engine/config"
 	"azrig/engine/internal/deadline"
-	"azrig/engine/internal/list"
 	"azrig/engine/internal/state"
 	"azrig/engine/internal/target"
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure"
 )

@@ -12,9 +12,9 @@ import (
 	"azrig/engine/internal/declared"
 	"azrig/engine/internal/event"
 	"azrig/engine/internal/hosts"
-	"azrig/engine/internal/list"
 	"azrig/engine/internal/login"
 	"azrig/engine/internal/slurm"
+	"azrig/internal/list"
 	"azrig/steps"
 	"azrig/steps/health"
 )

@@ -9,7 +9,7 @@ import (
 
 	"azrig/engine/internal/event"
 	"azrig/engine/internal/hosts"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/steps/health"
 	"azrig/steps/remote"
 )

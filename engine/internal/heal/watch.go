@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"azrig/engine/config"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/steps"
 	"azrig/steps/health"
 )

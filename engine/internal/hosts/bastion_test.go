@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"azrig/engine/internal/enginetest"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure"
 )

@@ -9,7 +9,7 @@ import (
 	"azrig/engine/config"
 	"azrig/engine/internal/declared"
 	"azrig/engine/internal/failure"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 )
 
 // Cluster is the hosts that exist now, and how they are reached.

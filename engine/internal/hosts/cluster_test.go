@@ -7,7 +7,7 @@ import (
 
 	"azrig/engine/config"
 	"azrig/engine/internal/enginetest"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure"
 )

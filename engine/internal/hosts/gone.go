@@ -5,7 +5,7 @@ import (
 
 	"azrig/engine/config"
 	"azrig/engine/internal/declared"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 )
 
 // GoneHosts names the hosts that the machines which are gone would have.

@@ -9,7 +9,7 @@ import (
 
 	"azrig/engine/config"
 	"azrig/engine/internal/deadline"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure"
 )

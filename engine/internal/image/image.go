@@ -14,10 +14,10 @@ import (
 	"azrig/engine/internal/declared"
 	"azrig/engine/internal/event"
 	"azrig/engine/internal/hosts"
-	"azrig/engine/internal/list"
 	"azrig/engine/internal/macro"
 	"azrig/engine/internal/rotation"
 	"azrig/engine/internal/state"
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure"
 )

@@ -12,8 +12,8 @@ import (
 	"azrig/engine/internal/deadline"
 	"azrig/engine/internal/event"
 	"azrig/engine/internal/hosts"
-	"azrig/engine/internal/list"
 	"azrig/engine/internal/work"
+	"azrig/internal/list"
 	"azrig/resources/azure"
 	"azrig/steps"
 )

@@ -11,7 +11,7 @@ import (
 	"azrig/engine/internal/deadline"
 	"azrig/engine/internal/declared"
 	"azrig/engine/internal/image/recipe"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure"
 	"azrig/steps"

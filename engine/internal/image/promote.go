@@ -8,7 +8,7 @@ import (
 
 	"azrig/engine/internal/deadline"
 	"azrig/engine/internal/event"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources/azure"
 	"azrig/steps"
 )

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"azrig/engine/internal/deadline"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure"
 )

@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"azrig/engine/internal/hosts"
-	"azrig/engine/internal/list"
 	"azrig/engine/internal/login"
+	"azrig/internal/list"
 	"azrig/resources/azure"
 )
 

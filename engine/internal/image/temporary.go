@@ -7,7 +7,7 @@ import (
 
 	"azrig/engine/internal/deadline"
 	"azrig/engine/internal/hosts"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure"
 )

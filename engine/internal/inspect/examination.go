@@ -9,10 +9,10 @@ import (
 
 	"azrig/engine/internal/event"
 	"azrig/engine/internal/hosts"
-	"azrig/engine/internal/list"
 	"azrig/engine/internal/login"
 	"azrig/engine/internal/pools"
 	"azrig/engine/internal/symptom"
+	"azrig/internal/list"
 	"azrig/internal/mask"
 	"azrig/internal/tail"
 	"azrig/resources/azure"

@@ -5,7 +5,7 @@ import (
 
 	"azrig/engine/internal/declared"
 	"azrig/engine/internal/event"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/steps"
 )
 

@@ -15,7 +15,7 @@ import (
 	"azrig/engine/internal/event"
 	"azrig/engine/internal/failure"
 	"azrig/engine/internal/hosts"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/internal/poll"
 	"azrig/steps"
 )

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"azrig/engine/internal/hosts"
-	"azrig/engine/internal/list"
 	"azrig/engine/internal/slurm"
+	"azrig/internal/list"
 	"azrig/steps"
 )
 

@@ -14,12 +14,12 @@ import (
 	"azrig/engine/internal/heal"
 	"azrig/engine/internal/hosts"
 	"azrig/engine/internal/image"
-	"azrig/engine/internal/list"
 	"azrig/engine/internal/login"
 	"azrig/engine/internal/pools"
 	"azrig/engine/internal/slurm"
 	"azrig/engine/internal/state"
 	"azrig/engine/internal/work"
+	"azrig/internal/list"
 	"azrig/resources/azure"
 	"azrig/steps"
 )

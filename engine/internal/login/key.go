@@ -14,7 +14,7 @@ import (
 	"azrig/engine/internal/declared"
 	"azrig/engine/internal/failure"
 	"azrig/engine/internal/hosts"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/internal/slowdigest"
 	"azrig/resources"
 	"azrig/resources/preflight"

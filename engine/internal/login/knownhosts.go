@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/steps/remote"
 )
 

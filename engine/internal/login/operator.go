@@ -12,10 +12,10 @@ import (
 	"azrig/engine/internal/event"
 	"azrig/engine/internal/failure"
 	"azrig/engine/internal/hosts"
-	"azrig/engine/internal/list"
 	"azrig/engine/internal/macro"
 	"azrig/engine/internal/state"
 	"azrig/engine/internal/team"
+	"azrig/internal/list"
 	"azrig/resources/azure"
 	"azrig/steps/remote"
 )

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"azrig/engine/config"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/steps/remote"
 	"azrig/steps/remote/sshconfig"
 )

@@ -8,8 +8,8 @@ import (
 
 	"azrig/engine/internal/failure"
 	"azrig/engine/internal/hosts"
-	"azrig/engine/internal/list"
 	"azrig/engine/internal/team"
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure"
 	"azrig/steps/remote"

@@ -8,7 +8,7 @@ import (
 	"azrig/engine/internal/declared"
 	"azrig/engine/internal/enginetest"
 	"azrig/engine/internal/hosts"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure"
 	"azrig/steps"

@@ -12,8 +12,8 @@ import (
 	"azrig/engine/internal/event"
 	"azrig/engine/internal/failure"
 	"azrig/engine/internal/hosts"
-	"azrig/engine/internal/list"
 	"azrig/engine/internal/login"
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure"
 )

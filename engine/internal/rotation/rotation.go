@@ -11,7 +11,7 @@ import (
 
 	"azrig/engine/config"
 	"azrig/engine/internal/declared"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/internal/slowdigest"
 	"azrig/resources"
 	"azrig/resources/azure"

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"azrig/engine/internal/failure"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 )
 
 // mostListed is the most hosts that Slurm takes in one range.

@@ -17,7 +17,7 @@ import (
 	"azrig/engine/internal/deadline"
 	"azrig/engine/internal/declared"
 	"azrig/engine/internal/hosts"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure"
 	"azrig/scripts"

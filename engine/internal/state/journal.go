@@ -16,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/steps"
 )
 

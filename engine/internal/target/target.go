@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"azrig/engine/internal/failure"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 )
 
 // Cluster is a cluster as a folder remembers it, or as a config now means it.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"azrig/engine/internal/hosts"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/steps"
 )

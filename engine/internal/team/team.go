@@ -14,7 +14,7 @@ import (
 	"azrig/engine/config"
 	"azrig/engine/internal/event"
 	"azrig/engine/internal/hosts"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure"
 )

@@ -13,7 +13,7 @@ import (
 
 	"azrig/engine/internal/enginetest"
 	"azrig/engine/internal/hosts"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure"
 )

@@ -8,7 +8,7 @@ import (
 
 	"azrig/engine/config"
 	"azrig/engine/internal/deadline"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/steps"
 )
 

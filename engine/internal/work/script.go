@@ -10,8 +10,8 @@ import (
 	"azrig/engine/internal/declared"
 	"azrig/engine/internal/heal"
 	"azrig/engine/internal/hosts"
-	"azrig/engine/internal/list"
 	"azrig/engine/internal/macro"
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/steps"
 )

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"azrig/engine/internal/event"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources/azure"
 )
 
