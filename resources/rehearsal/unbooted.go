@@ -5,7 +5,7 @@ import (
 	"errors"
 	"net"
 
-	"azrig/resources/rehearsal/internal/node"
+	"azrig/resources/rehearsal/internal/node/spec"
 )
 
 var errUnbooted = errors.New("this local cloud was opened without nodes")
@@ -13,7 +13,7 @@ var errUnbooted = errors.New("this local cloud was opened without nodes")
 // unbooted takes the place of the nodes where only Azure's answers matter.
 type unbooted struct{}
 
-func (unbooted) Start(context.Context, node.Spec) error              { return nil }
+func (unbooted) Start(context.Context, spec.Spec) error              { return nil }
 func (unbooted) Running(string) (bool, error)                        { return true, nil }
 func (unbooted) Stop(context.Context, string) error                  { return nil }
 func (unbooted) Delete(context.Context, string) error                { return nil }

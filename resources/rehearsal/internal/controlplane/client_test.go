@@ -12,7 +12,7 @@ import (
 	"azrig/resources"
 	"azrig/resources/azure"
 	"azrig/resources/rehearsal/internal/arm"
-	"azrig/resources/rehearsal/internal/node"
+	"azrig/resources/rehearsal/internal/node/spec"
 	"azrig/resources/rehearsal/internal/provider"
 )
 
@@ -47,7 +47,7 @@ func TestTheClientBuildsListsAndDestroys(t *testing.T) {
 	equal(t, "system, temporary and NVMe disks", len(hardware.Disks), 10)
 	hardware.Disks = nil
 	equal(t, "hardware", hardware,
-		node.Hardware{CPUs: 96, MemoryMiB: 1900 << 10, GPUVendor: "NVIDIA", GPUModel: "H100", GPUs: 8, IBPorts: 8, IBRateGbps: 400, FabricManager: true})
+		spec.Hardware{CPUs: 96, MemoryMiB: 1900 << 10, GPUVendor: "NVIDIA", GPUModel: "H100", GPUs: 8, IBPorts: 8, IBRateGbps: 400, FabricManager: true})
 	if head := hosts["head"]; !strings.HasPrefix(head.PublicIP, "203.0.113.") || !strings.HasSuffix(head.FQDN, ".westeurope.cloudapp.azure.com") {
 		t.Errorf("head is at %s, %s", head.PublicIP, head.FQDN)
 	}

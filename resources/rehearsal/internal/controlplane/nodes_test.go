@@ -8,7 +8,7 @@ import (
 	"sync"
 	"syscall"
 
-	"azrig/resources/rehearsal/internal/node"
+	"azrig/resources/rehearsal/internal/node/spec"
 )
 
 // fakeNodes keeps the rules of a node pool, without running anything.
@@ -17,11 +17,11 @@ type fakeNodes struct {
 	nodes  map[string]*fakeNode
 	images map[string]string // the name of the node that each was made from
 	// starting, if set, is called first by Start, which returns its error.
-	starting func(context.Context, node.Spec) error
+	starting func(context.Context, spec.Spec) error
 }
 
 type fakeNode struct {
-	spec    node.Spec
+	spec    spec.Spec
 	running bool
 	boots   int
 	// ancestor is the name of the node whose image this one booted from.
@@ -40,13 +40,13 @@ func (f *fakeNodes) with(id string, do func(*fakeNode) error) error {
 	return do(f.nodes[id])
 }
 
-func (f *fakeNodes) onStart(hook func(context.Context, node.Spec) error) {
+func (f *fakeNodes) onStart(hook func(context.Context, spec.Spec) error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.starting = hook
 }
 
-func (f *fakeNodes) Start(ctx context.Context, spec node.Spec) error {
+func (f *fakeNodes) Start(ctx context.Context, spec spec.Spec) error {
 	f.mu.Lock()
 	hook := f.starting
 	f.mu.Unlock()

@@ -9,14 +9,14 @@ import (
 
 	"azrig/resources/azure"
 	"azrig/resources/rehearsal/internal/arm"
-	"azrig/resources/rehearsal/internal/node"
+	"azrig/resources/rehearsal/internal/node/spec"
 )
 
 // holdBoots deploys the cluster, and returns once all three of its machines are
 // booting. They go on when release is called.
 func (r *rig) holdBoots() (release func()) {
 	booting, gate := make(chan struct{}, 3), make(chan struct{})
-	r.fakes.onStart(func(ctx context.Context, _ node.Spec) error {
+	r.fakes.onStart(func(ctx context.Context, _ spec.Spec) error {
 		booting <- struct{}{}
 		select {
 		case <-gate:
@@ -102,7 +102,7 @@ func TestProcessesWorkSideBySide(t *testing.T) {
 func TestANodeThatCannotStartFailsItsMachine(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	broken := func(context.Context, node.Spec) error { return errors.New("no user namespaces") }
+	broken := func(context.Context, spec.Spec) error { return errors.New("no user namespaces") }
 	r.fakes.onStart(broken)
 	contains(t, r.client.Deploy(r.ctx, cluster(), testKey, nil), "could not run head: no user namespaces")
 	equal(t, "state", r.hosts(cluster())["head"].State, azure.Failed)

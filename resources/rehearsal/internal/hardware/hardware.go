@@ -8,7 +8,6 @@ import (
 
 	"azrig/internal/pattern"
 	"azrig/resources"
-	"azrig/resources/rehearsal/internal/node"
 	"azrig/resources/rehearsal/internal/node/spec"
 	"azrig/resources/rehearsal/internal/state"
 )
@@ -21,9 +20,9 @@ const (
 
 // Of is what the machine's size has. Where the table knows of GPUs or
 // InfiniBand but not how many, there is one.
-func Of(m *state.Machine) node.Hardware {
+func Of(m *state.Machine) spec.Hardware {
 	size, _ := resources.LookupSize(m.Size)
-	h := node.Hardware{
+	h := spec.Hardware{
 		CPUs: size.UsableVCPUs, MemoryMiB: int(size.MemoryGiB * 1024),
 		GPUVendor: size.GPUVendor, GPUModel: size.GPUModel, GPUs: max(size.GPUs, 0),
 		IBPorts: max(size.IBPorts, 0), IBRateGbps: size.IBRateGbps,

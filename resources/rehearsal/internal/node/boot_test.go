@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"azrig/internal/testenv"
+	"azrig/resources/rehearsal/internal/node/spec"
 )
 
 // BenchmarkBoot times new nodes, started at once, until all of them are booted.
@@ -30,11 +31,11 @@ func benchmarkBoot(b *testing.B, root string, counts ...int) {
 			if err == nil && root != "" {
 				err = pool.Import(b.Context(), root, false)
 			}
-			each := func(action func(context.Context, Spec) error) error {
+			each := func(action func(context.Context, spec.Spec) error) error {
 				var group errgroup.Group
 				for i := range count {
 					name := fmt.Sprint("n", i)
-					s := Spec{ID: name, Hostname: name, AdminUser: admin, Address: netip.AddrFrom4([4]byte{10, 0, byte(i), 4}), Hardware: eightH100s(), Rootfs: root}
+					s := spec.Spec{ID: name, Hostname: name, AdminUser: admin, Address: netip.AddrFrom4([4]byte{10, 0, byte(i), 4}), Hardware: eightH100s(), Rootfs: root}
 					group.Go(func() error { return action(b.Context(), s) })
 				}
 				return group.Wait()
@@ -42,7 +43,7 @@ func benchmarkBoot(b *testing.B, root string, counts ...int) {
 			for err == nil && b.Loop() {
 				err = each(pool.Start)
 				b.StopTimer()
-				err = errors.Join(err, each(func(ctx context.Context, s Spec) error { return pool.Delete(ctx, s.ID) }))
+				err = errors.Join(err, each(func(ctx context.Context, s spec.Spec) error { return pool.Delete(ctx, s.ID) }))
 				b.StartTimer()
 			}
 			if err = errors.Join(err, pool.Close()); err != nil {

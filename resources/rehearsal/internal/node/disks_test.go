@@ -19,7 +19,7 @@ func someDisks() []spec.Disk {
 }
 
 func TestDiskStandIns(t *testing.T) {
-	newRig(t).check(Command{Root: true, Hardware: Hardware{Disks: someDisks()}}, []transcript{
+	newRig(t).check(Command{Root: true, Hardware: spec.Hardware{Disks: someDisks()}}, []transcript{
 		{"listing", "lsblk -nro NAME,TYPE,MOUNTPOINT /dev/sda /dev/sdb | xargs; lsblk -dnrpo NAME,SIZE,MODEL /dev/disk/azure/scsi1/lun0",
 			"sda disk sda1 part / sdb disk sdb1 part /mnt\n/dev/sdc 100G Virtual\\x20Disk"},
 		{"disks in use", "mkfs.ext4 /dev/sda; mkfs.ext4 /dev/sdb1; mdadm -C /dev/md0 -l0 -n2 /dev/sda /dev/sdc",

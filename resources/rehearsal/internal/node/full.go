@@ -26,7 +26,7 @@ func Inside() bool {
 }
 
 // full reports whether a node is a full one, or would be if it were started.
-func (p *Pool) full(s Spec) bool {
+func (p *Pool) full(s spec.Spec) bool {
 	if disk, err := p.store.Disk(s.ID); err == nil {
 		return disk.Full
 	}
@@ -34,7 +34,7 @@ func (p *Pool) full(s Spec) bool {
 	return origin.Full
 }
 
-func (p *Pool) prepareFull(ctx context.Context, s Spec) (spec.Room, error) {
+func (p *Pool) prepareFull(ctx context.Context, s spec.Spec) (spec.Room, error) {
 	room, err := p.room()
 	if _, missing := p.store.Disk(s.ID); err == nil && missing != nil && s.Image == "" {
 		err = p.Import(ctx, s.Rootfs, false)

@@ -47,7 +47,7 @@ func newFullRig(t *testing.T) fullRig {
 	return r
 }
 
-func (r fullRig) spec(name string, host byte) Spec {
+func (r fullRig) spec(name string, host byte) spec.Spec {
 	s := r.rig.spec(name, host)
 	s.Rootfs = r.root
 	return s
@@ -79,7 +79,7 @@ const standInsUsed = "cut -d' ' -f1 /run/azrig/stand-ins | uniq | xargs; : >/run
 func TestAFullNodeIsARealSystem(t *testing.T) {
 	r := newFullRig(t)
 	s := r.spec("vm", 1)
-	s.Hardware, s.SSHPort = Hardware{GPUs: 2, GPUModel: "H100", IBPorts: 1, Disks: someDisks()}, 2222
+	s.Hardware, s.SSHPort = spec.Hardware{GPUs: 2, GPUModel: "H100", IBPorts: 1, Disks: someDisks()}, 2222
 	l := r.boot(s)
 	equal(t, l.run(`cat /proc/1/comm; systemctl is-system-running --wait; hostname; sudo id -u; stat -c %U /etc/munge /usr/bin/sudo
 		head -c 15 </dev/tcp/vm/2222; echo; : >/run/azrig/stand-ins`), "systemd\nrunning\nvm\n0\nmunge\nroot\nSSH-2.0-OpenSSH")
@@ -181,7 +181,7 @@ func TestSlurmRunsOnFullNodes(t *testing.T) {
 	for i, name := range []string{"gpu1", "gpu2", "head"} {
 		s, daemon := r.spec(name, byte(i+1)), "slurmctld"
 		if name != "head" {
-			s.Hardware, daemon = Hardware{CPUs: 96, MemoryMiB: 1 << 20, GPUs: 2}, "slurmd"
+			s.Hardware, daemon = spec.Hardware{CPUs: 96, MemoryMiB: 1 << 20, GPUs: 2}, "slurmd"
 		}
 		head = r.boot(s)
 		head.run(fmt.Sprintf(`sudo bash -ec 'cd /etc/slurm; echo "%s" >slurm.conf; echo CgroupPlugin=cgroup/v1 >cgroup.conf

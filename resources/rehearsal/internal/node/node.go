@@ -16,12 +16,6 @@ import (
 	"azrig/resources/rehearsal/internal/node/spec"
 )
 
-// Spec describes one node.
-type Spec = spec.Spec
-
-// Hardware is what a node's simulated tools report.
-type Hardware = spec.Hardware
-
 // Command is a program to run in a throwaway node.
 type Command struct {
 	// Dir is copied in, never bound, and the copy is the working directory.
@@ -33,5 +27,5 @@ type Command struct {
 	// Root runs the program as root instead of as an admin who may use sudo.
 	Root         bool
 	Distribution string
-	Hardware     Hardware
+	Hardware     spec.Hardware
 }

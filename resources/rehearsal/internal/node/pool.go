@@ -52,7 +52,7 @@ func Open(home string) (*Pool, error) {
 
 // Start makes the node's disk if its id is new, boots it unless it is running,
 // and returns once it is booted. The node outlives this process.
-func (p *Pool) Start(ctx context.Context, s Spec) error {
+func (p *Pool) Start(ctx context.Context, s spec.Spec) error {
 	request := wire.Request{Verb: wire.Start, Spec: s}
 	err := s.Validate()
 	if err == nil && p.full(s) {

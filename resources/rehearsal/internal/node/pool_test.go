@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"azrig/resources/rehearsal/internal/node/keeper"
+	"azrig/resources/rehearsal/internal/node/spec"
 	"azrig/resources/rehearsal/internal/node/wire"
 )
 
@@ -123,15 +124,15 @@ func TestManyCallersStartNodesAtOnce(t *testing.T) {
 func TestStartRefusesWhatNoNodeCouldBe(t *testing.T) {
 	r := newRig(t)
 	r.start(r.spec("first", 1))
-	for want, change := range map[string]func(*Spec){
-		"needs an id":                       func(s *Spec) { s.ID = "" },
-		`host name "a b"`:                   func(s *Spec) { s.Hostname = "a b" },
-		`admin user "../x"`:                 func(s *Spec) { s.AdminUser = "../x" },
-		"must be an IPv4 unicast":           func(s *Spec) { s.Address = netip.Addr{} },
-		"an alias must be address:port":     func(s *Spec) { s.Aliases = []string{"name"} },
-		"use one of ubuntu-22.04":           func(s *Spec) { s.Distribution = "plan9" },
-		"image gone is not in":              func(s *Spec) { s.Image = "gone" },
-		"10.2.1.4 already belongs to first": func(s *Spec) { s.Address = r.spec("", 1).Address },
+	for want, change := range map[string]func(*spec.Spec){
+		"needs an id":                       func(s *spec.Spec) { s.ID = "" },
+		`host name "a b"`:                   func(s *spec.Spec) { s.Hostname = "a b" },
+		`admin user "../x"`:                 func(s *spec.Spec) { s.AdminUser = "../x" },
+		"must be an IPv4 unicast":           func(s *spec.Spec) { s.Address = netip.Addr{} },
+		"an alias must be address:port":     func(s *spec.Spec) { s.Aliases = []string{"name"} },
+		"use one of ubuntu-22.04":           func(s *spec.Spec) { s.Distribution = "plan9" },
+		"image gone is not in":              func(s *spec.Spec) { s.Image = "gone" },
+		"10.2.1.4 already belongs to first": func(s *spec.Spec) { s.Address = r.spec("", 1).Address },
 	} {
 		s := r.spec("second", 2)
 		change(&s)
@@ -176,7 +177,7 @@ const starterVariable = "AZRIG_TEST_START_IN"
 func startAndLeave(home string) int {
 	pool, err := Open(home)
 	if err == nil {
-		err = pool.Start(context.Background(), Spec{ID: "left", Hostname: "left", AdminUser: admin, Address: netip.MustParseAddr("10.0.0.4")})
+		err = pool.Start(context.Background(), spec.Spec{ID: "left", Hostname: "left", AdminUser: admin, Address: netip.MustParseAddr("10.0.0.4")})
 	}
 	if err = errors.Join(err, pool.Close()); err != nil {
 		fmt.Fprintln(os.Stderr, err)

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"azrig/resources/rehearsal/internal/node/spec"
 )
 
 // Probe starts a node in a temporary folder and runs sudo in it. It returns nil
@@ -36,7 +38,7 @@ func Probe() (err error) {
 // try uses a node with a disk and a network, which a throwaway one lacks.
 func (p *Pool) try(ctx context.Context) error {
 	const id = "probe"
-	err := p.Start(ctx, Spec{ID: id, Hostname: id, AdminUser: id, Address: netip.AddrFrom4([4]byte{10, 0, 0, 4})})
+	err := p.Start(ctx, spec.Spec{ID: id, Hostname: id, AdminUser: id, Address: netip.AddrFrom4([4]byte{10, 0, 0, 4})})
 	if deleted := p.Delete(ctx, id); err != nil || deleted != nil {
 		return cmp.Or(err, deleted)
 	}

@@ -101,21 +101,21 @@ func eventually(t *testing.T, what string, done func() bool) {
 }
 
 // spec describes a node whose id is its name.
-func (r *rig) spec(name string, host byte) Spec {
-	return Spec{
+func (r *rig) spec(name string, host byte) spec.Spec {
+	return spec.Spec{
 		ID: name, Hostname: name, Network: "net", Address: netip.AddrFrom4([4]byte{10, 2, host, 4}),
 		AdminUser: admin, AuthorizedKeys: []string{authorised(r.key.PublicKey())},
 	}
 }
 
-func (r *rig) start(s Spec) {
+func (r *rig) start(s spec.Spec) {
 	r.t.Helper()
 	r.t.Cleanup(func() { must(r.t, r.Delete(context.Background(), s.ID)) })
 	must(r.t, r.Start(r.t.Context(), s))
 }
 
 // boot starts a node and logs in as its admin.
-func (r *rig) boot(s Spec) login {
+func (r *rig) boot(s spec.Spec) login {
 	r.t.Helper()
 	r.start(s)
 	l, err := r.login(s.ID, s.AdminUser, r.key)

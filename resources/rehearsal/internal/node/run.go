@@ -25,7 +25,7 @@ import (
 // caller's environment. A command that fails is a Result, not an error.
 // Whatever it leaves running ends with it, as it does itself when ctx ends.
 func (p *Pool) Run(ctx context.Context, c Command) (spec.Result, error) {
-	request := wire.Request{Verb: wire.Run, Job: &wire.Job{Args: c.Args, Env: c.Env, Root: c.Root}, Spec: Spec{
+	request := wire.Request{Verb: wire.Run, Job: &wire.Job{Args: c.Args, Env: c.Env, Root: c.Root}, Spec: spec.Spec{
 		ID: "local", Hostname: "local", Address: netip.AddrFrom4([4]byte{10, 0, 0, 4}), AdminUser: "azrig",
 		Distribution: c.Distribution, Hardware: c.Hardware, NoSSH: true,
 	}}

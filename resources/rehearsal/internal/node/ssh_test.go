@@ -16,6 +16,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"azrig/internal/testenv"
+	"azrig/resources/rehearsal/internal/node/spec"
 )
 
 func TestLoginFollowsTheNodesFiles(t *testing.T) {
@@ -149,7 +150,7 @@ func TestTunnelsReachTheNodesOfOneNetwork(t *testing.T) {
 	target, silent, twin, stranger := r.spec("gpu00000A", 2), r.spec("silent", 3), r.spec("twin", 2), r.spec("stranger", 4)
 	target.Aliases = []string{"box.example.test:2222", "127.0.0.1:2201"}
 	silent.NoSSH, twin.Network, stranger.Network = true, "other", "other"
-	for _, s := range []Spec{target, silent, twin, stranger} {
+	for _, s := range []spec.Spec{target, silent, twin, stranger} {
 		r.start(s)
 	}
 	for _, address := range append(target.Aliases, "10.2.2.4:22", "gpu00000a:22") {

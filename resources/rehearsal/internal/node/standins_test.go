@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"azrig/internal/testenv"
+	"azrig/resources/rehearsal/internal/node/spec"
 )
 
 func TestStandInsRecordTheirCallsAndSaySo(t *testing.T) {
@@ -37,7 +38,7 @@ func TestStandInsFollowTheDistribution(t *testing.T) {
 
 // Scripts that look at either must rehearse alike on every workstation.
 func TestANodeShowsItsOwnKernelAndDisk(t *testing.T) {
-	output, result := newRig(t).script(t, Command{Distribution: "almalinux-8", Hardware: Hardware{Disks: someDisks()[:1]}},
+	output, result := newRig(t).script(t, Command{Distribution: "almalinux-8", Hardware: spec.Hardware{Disks: someDisks()[:1]}},
 		`uname -sr; cat /proc/sys/kernel/osrelease; ls /usr/lib/modules; df --output=avail,target -B G /opt /usr/bin | xargs
 		df --output=target /tmp | xargs; df -h --output=size,target | grep ' /$' | xargs; df /none 2>/dev/null; echo $?`)
 	const kernel = "4.18.0-553.el8_10.x86_64\n"
@@ -83,8 +84,8 @@ func TestCurlIsRealWithinTheNetwork(t *testing.T) {
 	equal(t, fmt.Sprint(output, result.StandIns), "7\nlocal\n[]")
 }
 
-func eightH100s() Hardware {
-	return Hardware{GPUVendor: "NVIDIA", GPUModel: "H100", GPUs: 8, IBPorts: 8, IBRateGbps: 400, FabricManager: true}
+func eightH100s() spec.Hardware {
+	return spec.Hardware{GPUVendor: "NVIDIA", GPUModel: "H100", GPUs: 8, IBPorts: 8, IBRateGbps: 400, FabricManager: true}
 }
 
 const countPorts = `for p in /sys/class/infiniband/*/ports/1; do cat $p/{link_layer,state,phys_state,rate,counters/link_downed} | xargs; done | sort | uniq -c | sed 's/^ *//'`
@@ -101,7 +102,7 @@ func TestHealthyHardware(t *testing.T) {
 }
 
 func TestTheSizesCPUsAndMemoryAreShownAsANUMANode(t *testing.T) {
-	output, _ := newRig(t).script(t, Command{Hardware: Hardware{CPUs: 44, MemoryMiB: 1000}}, "cat /sys/devices/system/node/node0/{cpulist,cpumap,meminfo}")
+	output, _ := newRig(t).script(t, Command{Hardware: spec.Hardware{CPUs: 44, MemoryMiB: 1000}}, "cat /sys/devices/system/node/node0/{cpulist,cpumap,meminfo}")
 	equal(t, output, "0-43\nfff,ffffffff\nNode 0 MemTotal:       1005000 kB\nNode 0 MemFree:        980000 kB")
 }
 
@@ -119,9 +120,9 @@ func TestFaultyHardware(t *testing.T) {
 	output, _ = r.script(t, Command{Hardware: hardware}, countPorts+" | grep InfiniBand")
 	equal(t, output, "1 InfiniBand 1: DOWN 2: Polling 10 Gb/sec (4X SDR) 0\n7 InfiniBand 4: ACTIVE 5: LinkUp 400 Gb/sec (4X NDR) 0")
 
-	if _, result := r.script(t, Command{Hardware: Hardware{GPUVendor: "NVIDIA", GPUs: 1, GPULost: true}}, "nvidia-smi"); result.ExitCode != 15 {
+	if _, result := r.script(t, Command{Hardware: spec.Hardware{GPUVendor: "NVIDIA", GPUs: 1, GPULost: true}}, "nvidia-smi"); result.ExitCode != 15 {
 		t.Errorf("losing the only GPU gave %v", result)
 	}
-	output, _ = r.script(t, Command{Hardware: Hardware{GPUVendor: "AMD", GPUModel: "MI300X", GPUs: 8, GPULost: true}}, "lspci | grep -c AMD; rocm-smi | wc -l; type -p nvidia-smi")
+	output, _ = r.script(t, Command{Hardware: spec.Hardware{GPUVendor: "AMD", GPUModel: "MI300X", GPUs: 8, GPULost: true}}, "lspci | grep -c AMD; rocm-smi | wc -l; type -p nvidia-smi")
 	equal(t, output, "7\n7")
 }

@@ -25,7 +25,7 @@ type Pool struct{}
 func Open(string) (*Pool, error) { return &Pool{}, nil }
 
 // Start fails on this system.
-func (*Pool) Start(context.Context, Spec) error { return errUnsupported }
+func (*Pool) Start(context.Context, spec.Spec) error { return errUnsupported }
 
 // Running reports false.
 func (*Pool) Running(string) (bool, error) { return false, nil }

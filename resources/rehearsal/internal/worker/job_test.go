@@ -10,7 +10,7 @@ import (
 
 	"azrig/resources/rehearsal/internal/arm"
 	"azrig/resources/rehearsal/internal/fault"
-	"azrig/resources/rehearsal/internal/node"
+	"azrig/resources/rehearsal/internal/node/spec"
 	"azrig/resources/rehearsal/internal/provider"
 	"azrig/resources/rehearsal/internal/state"
 )
@@ -22,7 +22,7 @@ type fakeNodes struct {
 	failure error
 }
 
-func (f *fakeNodes) Start(_ context.Context, spec node.Spec) error {
+func (f *fakeNodes) Start(_ context.Context, spec spec.Spec) error {
 	time.Sleep(time.Second)
 	f.started = append(f.started, spec.ID)
 	return f.failure

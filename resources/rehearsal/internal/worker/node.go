@@ -5,13 +5,12 @@ import (
 
 	"azrig/resources/rehearsal/internal/arm"
 	"azrig/resources/rehearsal/internal/hardware"
-	"azrig/resources/rehearsal/internal/node"
 	"azrig/resources/rehearsal/internal/node/spec"
 	"azrig/resources/rehearsal/internal/state"
 )
 
-func (w *Worker) specOf(m *state.Machine, domain string) node.Spec {
-	s := node.Spec{
+func (w *Worker) specOf(m *state.Machine, domain string) spec.Spec {
+	s := spec.Spec{
 		ID: m.ID, Network: m.Network, Hostname: m.Name, Domain: domain, Address: m.Address,
 		AdminUser: m.AdminUser, AuthorizedKeys: m.Keys, SSHPort: m.SSHPort, Deallocations: m.Deallocations,
 		Distribution: m.Image.Distribution, Image: m.Image.Stored, Rootfs: m.Rootfs,

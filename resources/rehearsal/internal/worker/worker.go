@@ -17,7 +17,7 @@ import (
 
 	"azrig/resources/rehearsal/internal/arm"
 	"azrig/resources/rehearsal/internal/fault"
-	"azrig/resources/rehearsal/internal/node"
+	"azrig/resources/rehearsal/internal/node/spec"
 	"azrig/resources/rehearsal/internal/provider"
 	"azrig/resources/rehearsal/internal/state"
 	"azrig/resources/rehearsal/internal/store"
@@ -25,7 +25,7 @@ import (
 
 // Nodes runs machines, as a [node.Pool] does. Every change may be repeated.
 type Nodes interface {
-	Start(ctx context.Context, spec node.Spec) error
+	Start(ctx context.Context, s spec.Spec) error
 	Running(id string) (bool, error)
 	Stop(ctx context.Context, id string) error
 	Delete(ctx context.Context, id string) error

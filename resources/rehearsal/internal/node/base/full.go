@@ -4,8 +4,8 @@ package base
 
 import (
 	"cmp"
-	"embed"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strconv"
@@ -22,9 +22,6 @@ const (
 	// ProxyPort is that of the package proxy, at the address of NameServer.
 	ProxyPort = 3142
 )
-
-//go:embed full/*.sh
-var fullScripts embed.FS
 
 // fullToolbox is toolbox for a full node. Cloud images have the tools in
 // always. Those in installed take the place of the real ones once they are there.
@@ -45,9 +42,7 @@ func fullToolbox(h spec.Hardware) (always, installed map[string]string) {
 		"exportfs": "exportfs showmount rpc.nfsd",
 		"netmount": "mount.nfs mount.nfs4 mount.cifs mount.smb3",
 	}
-	for script, lists := range diskTools() {
-		installed[script] = strings.ReplaceAll(lists, ";", "")
-	}
+	maps.Copy(installed, diskTools())
 	return always, installed
 }
 
@@ -55,30 +50,20 @@ func fullToolbox(h spec.Hardware) (always, installed map[string]string) {
 // stand-ins, simulated hardware, and the way to the package proxy.
 func WriteFull(dir string, s spec.Spec) error {
 	t := NewTree(dir, false)
-	text := func(script string) string {
-		content, err := fullScripts.ReadFile("full/" + script + ".sh")
-		if err != nil {
-			content, err = scripts.ReadFile("tools/" + script + ".sh")
-		}
-		t.Fail(err)
-		return string(content)
-	}
 	always, installed := fullToolbox(s.Hardware)
-	for script, lists := range always {
-		for i, list := range strings.Split(lists, ";") {
-			for name := range strings.FieldsSeq(list) {
-				t.File(ownDir+"/tools/"+name, 0o755, text(script))
-				t.Link([]string{"/usr/bin/", "/usr/sbin/"}[i]+name, ownDir+"/tools/"+name)
-			}
+	for _, tool := range standInsOf(always) {
+		dir := "/usr/bin/"
+		if tool.inSbin {
+			dir = "/usr/sbin/"
 		}
+		t.script(ownDir+"/tools/"+tool.name, 0o755, tool.script)
+		t.Link(dir+tool.name, ownDir+"/tools/"+tool.name)
 	}
-	for script, list := range installed {
-		for name := range strings.FieldsSeq(list) {
-			t.File(ownDir+"/tools/"+name, 0o755, text(script))
-		}
+	for _, tool := range standInsOf(installed) {
+		t.script(ownDir+"/tools/"+tool.name, 0o755, tool.script)
 	}
-	for _, script := range []string{"stand-in", "devices", "shares", "cover", "pyxis-source"} {
-		t.File(ownDir+"/"+script+".sh", 0o755, text(script))
+	for _, library := range []string{"stand-in", "devices", "shares", "cover", "pyxis-source"} {
+		t.script(ownDir+"/"+library+".sh", 0o755, library)
 	}
 	writeKernel(t, s.Hardware, hostKernel())
 	writeReports(t, s, hostKernel())

@@ -4,6 +4,7 @@ package base
 
 import (
 	"embed"
+	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -75,37 +76,51 @@ func toolbox(d spec.Distribution, h spec.Hardware) map[string]string {
 	return tools
 }
 
-// writeTools installs the stand-ins, and returns their names.
-func writeTools(t *Tree, d spec.Distribution, h spec.Hardware) []string {
-	text := func(script string) string {
-		content, err := scripts.ReadFile("tools/" + script + ".sh")
-		t.Fail(err)
-		return string(content)
-	}
-	dirs := []string{"/usr/bin", "/usr/bin"}
-	if slices.Contains(binDirs(), "/usr/sbin") {
-		dirs[1] = "/usr/sbin"
-	}
-	installed := map[string]bool{"sudo": true}
-	for script, lists := range toolbox(d, h) {
+// standIn is one name of a toolbox.
+type standIn struct {
+	script, name string
+	inSbin       bool
+}
+
+func standInsOf(box map[string]string) (all []standIn) {
+	for script, lists := range box {
 		for i, list := range strings.Split(lists, ";") {
 			for name := range strings.FieldsSeq(list) {
-				t.File(dirs[i]+"/"+name, 0o755, text(script))
-				installed[name] = true
+				all = append(all, standIn{script: script, name: name, inSbin: i > 0})
 			}
 		}
 	}
-	t.File(ownDir+"/stand-in.sh", 0o644, text("stand-in"))
-	t.File(ownDir+"/pyxis-source.sh", 0o644, text("pyxis-source"))
-	t.File(ownDir+"/pbs.sh", 0o644, text("pbs"))
-	t.File(ownDir+"/pbs-packages.sh", 0o644, text("pbs-packages"))
-	t.File(ownDir+"/slurm-packages.sh", 0o644, text("slurm-packages"))
+	return all
+}
+
+// script writes one of the embedded scripts.
+func (t *Tree) script(name string, mode fs.FileMode, script string) {
+	content, err := scripts.ReadFile("tools/" + script + ".sh")
+	t.Fail(err)
+	t.File(name, mode, string(content))
+}
+
+// writeTools installs the stand-ins, and returns their names.
+func writeTools(t *Tree, d spec.Distribution, h spec.Hardware) []string {
+	hasSbin := slices.Contains(binDirs(), "/usr/sbin")
+	installed := []string{"sudo"}
+	for _, tool := range standInsOf(toolbox(d, h)) {
+		dir := "/usr/bin/"
+		if tool.inSbin && hasSbin {
+			dir = "/usr/sbin/"
+		}
+		t.script(dir+tool.name, 0o755, tool.script)
+		installed = append(installed, tool.name)
+	}
+	for _, library := range []string{"stand-in", "pyxis-source", "pbs", "pbs-packages", "slurm-packages"} {
+		t.script(ownDir+"/"+library+".sh", 0o644, library)
+	}
 	t.File("/usr/bin/sudo", 0o755, "#!"+wire.NodeProgram+" "+string(wire.RoleSudo)+"\n")
 	for _, name := range []string{"curl", "wget", "df", "sha256sum", "uname"} {
 		t.Copy(ownDir+"/host/"+name, "/usr/bin/"+name)
 	}
 	if h.HasBlankDisks() {
-		t.File(ownDir+"/devices.sh", 0o644, text("devices"))
+		t.script(ownDir+"/devices.sh", 0o644, "devices")
 		writeDiskTable(t, d, h)
 		keepRealDiskTools(t)
 	}
@@ -114,5 +129,5 @@ func writeTools(t *Tree, d spec.Distribution, h spec.Hardware) []string {
 		packages = "WALinuxAgent\ncloud-init\nkernel\nopenssh-server\nsudo\n"
 	}
 	t.File("/var/lib/rehearsal/packages", 0o644, packages)
-	return slices.Collect(maps.Keys(installed))
+	return installed
 }

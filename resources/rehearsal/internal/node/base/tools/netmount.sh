@@ -1,7 +1,7 @@
 #!/bin/bash
 # Stands in for an NFS or SMB mount with a bind mount: of what a node exports,
 # or of a storage service's folder. Either is the same on every node.
-# shellcheck source-path=SCRIPTDIR source=../tools/stand-in.sh
+# shellcheck source-path=SCRIPTDIR source=stand-in.sh
 source /.rehearsal/stand-in.sh
 # shellcheck source-path=SCRIPTDIR source=shares.sh
 source /.rehearsal/shares.sh

@@ -1,7 +1,7 @@
 #!/bin/bash
 # Stands in for an NFS server. An exported folder moves to where the nodes of
 # this network can bind it, and stays at its path.
-# shellcheck source-path=SCRIPTDIR source=../tools/stand-in.sh
+# shellcheck source-path=SCRIPTDIR source=stand-in.sh
 source /.rehearsal/stand-in.sh
 # shellcheck source-path=SCRIPTDIR source=shares.sh
 source /.rehearsal/shares.sh
