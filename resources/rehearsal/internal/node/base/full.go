@@ -105,6 +105,10 @@ func WriteUnits(s spec.Spec) error {
 	for unit := range strings.FieldsSeq(masked) {
 		t.Link(unit, "/dev/null")
 	}
+	// These are about boot devices and the kernel's command line, which a node lacks, and would run at every reload.
+	for generator := range strings.FieldsSeq("cryptsetup debug getty gpt-auto hibernate-resume integritysetup run system-update veritysetup") {
+		t.Link("../system-generators/systemd-"+generator+"-generator", "/dev/null")
+	}
 	// These parts of NFS need its kernel side. Skipped, they keep nothing else from starting.
 	for unit := range strings.FieldsSeq(`proc-fs-nfsd.mount var-lib-nfs-rpc_pipefs.mount run-rpc_pipefs.mount nfs-mountd.service
 		nfs-idmapd.service nfs-blkmap.service nfsdcld.service fsidd.service rpc-statd.service rpc-statd-notify.service`) {
