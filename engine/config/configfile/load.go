@@ -16,8 +16,7 @@ func Load(path string, options config.Options) (*config.Config, config.Diagnosti
 	if !ok {
 		return nil, file.Log.Diagnostics()
 	}
-	draft := blocks.NewDraft(file)
-	draft.Load()
+	draft := blocks.Load(file)
 	if draft.Log.Errors > 0 {
 		return nil, draft.Log.Diagnostics()
 	}

@@ -102,7 +102,7 @@ func TestSchemaHasTheLoadersKeys(t *testing.T) {
 	equal(t, json.Unmarshal([]byte(config.Schema()), root), nil)
 	file, ok := tree.ReadFile("config.json", config.Options{WorkDir: files{"config.json": fullText(t, "config.json")}.write(t)})
 	equal(t, ok, true)
-	blocks.NewDraft(file).Load()
+	blocks.Load(file)
 	equal(t, file.Log.Diagnostics(), nil)
 	root.pairUp(t, root, file.Places[""][0].Body, found)
 	for name, node := range root.Definitions {

@@ -22,8 +22,8 @@ func TestWhatAStringComesTo(t *testing.T) {
 		"{{other}}":                       {"{{other}}", piece.FromUser},
 		"@@file.txt":                      {"@file.txt", piece.FromUser},
 	} {
-		file := tree.NewFile("config.json", config.Options{})
-		file.Source = source.New("config.json", `{"variables": {"name": "kv", "on": true, "db_password": "hush"}, "x": "`+written+`"}`)
+		src := source.New("config.json", `{"variables": {"name": "kv", "on": true, "db_password": "hush"}, "x": "`+written+`"}`)
+		file := tree.NewFile(src, config.Options{})
 		got := New(file).Parse().Force().Member("x").Force()
 		if len(got.Pieces) != 1 || got.Text != want.text || got.Pieces[0].Origin != want.origin || file.Log.Errors > 0 {
 			t.Errorf("%s: got %+v and %v, want %+v", written, got.Pieces, file.Log.Diagnostics(), want)

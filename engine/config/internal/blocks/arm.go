@@ -11,6 +11,7 @@ import (
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/engine/internal/list"
 	"azrig/resources"
 )
 
@@ -102,19 +103,18 @@ func (r definitionReader) value(v *tree.Value, path string) any {
 // readARM reads a block's arm, for the resource that it makes.
 func (r *hclReader) readARM(k kind, o *tree.Object, b *hcleval.Block) {
 	o.Allow("arm")
-	definition := r.draft.secrets.readDefinition(r.hcl.Definition(b, "arm"), "arm", k.makes)
+	definition := r.secrets.readDefinition(r.hcl.Definition(b, "arm"), "arm", k.makes)
 	made := resources.Ref{Type: k.makes, Name: b.Label.Text}
 	if definition == nil {
 		return
 	}
 	r.additions = append(r.additions, placed{made, o.KeyAt("arm")})
-	machines := r.draft.hosts.withPartitions()
-	switch i := slices.IndexFunc(machines, func(m *MachineDraft) bool { return m.Object == o }); {
-	case i >= 0:
-		machines[i].ARM = definition
+	switch m, isMachine := list.Find(r.hosts.withPartitions(), func(m *MachineDraft) bool { return m.Object == o }); {
+	case isMachine:
+		m.ARM = definition
 	case k.makes == resources.TypeVersion:
-		steps := r.draft.steps.all
-		steps[slices.IndexFunc(steps, func(s *StepDraft) bool { return s.Object == o && s.Target != nil })].Target.ARM = definition
+		capture, _ := list.Find(r.steps.all, func(s *StepDraft) bool { return s.Object == o })
+		capture.Target.ARM = definition
 	case slices.Contains(o.Asked, "resource_group") && o.Get("resource_group") != nil && o.Body.Member("existing") == nil:
 		o.Log.Errorf(o.KeyAt("arm"), "Conflicting keys", "With resource_group, the %s exists already and is never changed. Remove arm.", b.Type)
 	case k.space != hcleval.MachineSpace:
@@ -143,7 +143,7 @@ func (r *hclReader) readGenericBlock(o *tree.Object, b *hcleval.Block) {
 	g := resources.GenericResource{
 		Ref:        resources.Ref{Type: o.RequiredName("type", armType), Name: armName.Read(r.Log, b.Label)},
 		APIVersion: o.RequiredName("api_version", armVersion),
-		Body:       r.draft.secrets.readDefinition(r.hcl.Definition(b, "body"), "body", ""),
+		Body:       r.secrets.readDefinition(r.hcl.Definition(b, "body"), "body", ""),
 	}
 	o.Allow("body")
 	if b.Label.Text == "" {
@@ -174,14 +174,7 @@ func (r *hclReader) checkAdditions() {
 	if len(r.additions) == 0 || r.Log.Errors > 0 {
 		return
 	}
-	cluster := r.Config.Cluster
-	if r.draft.network != nil {
-		cluster.Network = &r.draft.network.Network
-	}
-	for _, m := range r.draft.hosts.machines {
-		cluster.Machines = append(cluster.Machines, m.Machine)
-	}
-	_, err := resources.Declare(cluster)
+	_, err := resources.Declare(r.cluster())
 	mistake, found := errors.AsType[*resources.ConflictError](err) // any other is not about these
 	if !found {
 		return

@@ -8,6 +8,7 @@ import (
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/engine/internal/list"
 	"azrig/resources"
 )
 
@@ -47,10 +48,7 @@ func (d *Draft) checkTagCounts() {
 	c := d.Config.Cluster
 	check := func(o *tree.Object, key string, own map[string]string, most int) {
 		names := slices.Concat(slices.Collect(maps.Keys(c.Tags)), slices.Collect(maps.Keys(own)))
-		distinct := map[string]bool{}
-		for _, name := range names {
-			distinct[strings.ToLower(name)] = true
-		}
+		distinct := list.Distinct(list.Map(names, strings.ToLower))
 		if len(distinct) > most {
 			d.Log.Errorf(o.KeyAt(key), "Too many Azure tags", "Azure allows 50 tags, and azrig needs some, which leaves %d. With the cluster's, these come to %d. Remove some.", most, len(distinct))
 		}

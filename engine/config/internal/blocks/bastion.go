@@ -7,6 +7,7 @@ import (
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/engine/internal/list"
 	"azrig/resources"
 )
 
@@ -23,9 +24,7 @@ func (d *Draft) readBastion(o *tree.Object, name source.Field) {
 		b.Group = d.Config.Cluster.Group
 		b.Existing = d.Options.NoVNet
 		d.network.addBastionSubnet(o)
-		if address := b.Name + "_pip"; b.Name != "" && !naming.Part.Matches(address) {
-			d.Log.Errorf(name.At, "Invalid name", "Its address would be named %q, which is more than 80 characters. Shorten it.", address)
-		}
+		checkAddressName(d.Log, b.Name, name.At)
 	}
 	if d.network != nil {
 		d.network.Bastion = b
@@ -61,11 +60,7 @@ func (d *Draft) checkBastion() {
 	if !d.hasBastion() {
 		return
 	}
-	subnets := slices.Concat(d.network.named, d.storage.netAppSubnets)
-	for _, m := range d.hosts.withPartitions() {
-		subnets = append(subnets, source.Field{Text: m.Subnet, At: m.Object.ValueAt("subnet")})
-	}
-	for _, subnet := range subnets {
+	for _, subnet := range slices.Concat(d.network.named, d.storage.netAppSubnets, list.Map(d.hosts.withPartitions(), (*MachineDraft).subnet)) {
 		if strings.EqualFold(subnet.Text, resources.BastionSubnet) {
 			d.Log.Errorf(subnet.At, "Subnet is reserved", "Azure keeps %s for the bastion, and allows no routes there. Name another subnet.", resources.BastionSubnet)
 		}

@@ -29,7 +29,10 @@ func (d *Draft) readBatchPool(o *tree.Object, name source.Field) {
 	m := d.readManagedPool(o, resources.BatchPool, name)
 	batchPoolName.Check(d.Log, name)
 	m.Pool.Parent = o.RequiredName("account", batchAccountName)
-	m.Image = readPoolImage(o)
+	m.Image = ReadImageName(o)
+	if m.Image.IsShared() {
+		d.Log.Errorf(o.ValueAt("image"), "Not supported", "azrig makes no pool from a shared or community gallery. Build an image from it, and use that.")
+	}
 	b := &resources.BatchSettings{InterNode: o.Flag("inter_node_communication", false), Registry: d.secrets.readRegistry(o)}
 	m.Pool.Batch = b
 	m.EncryptionAtHost = o.Flag("encryption_at_host", false)
@@ -57,14 +60,6 @@ func (d *Draft) readBatchPool(o *tree.Object, name source.Field) {
 		}
 	}
 	d.hosts.addMachine(m, name)
-}
-
-func readPoolImage(o *tree.Object) resources.Image {
-	image := ReadImageName(o)
-	if image.IsShared() {
-		o.Log.Errorf(o.ValueAt("image"), "Not supported", "azrig makes no pool from a shared or community gallery. Build an image from it, and use that.")
-	}
-	return image
 }
 
 func readNodeAgent(o *tree.Object, image resources.Image) string {
@@ -143,11 +138,7 @@ func (l *stepList) checkStartStep(s *StepDraft, pool string) {
 func (l *stepList) checkStartOrder() {
 	var last []string
 	for _, s := range l.all {
-		rules := l.Config.TagRules[s.Tag]
-		s.StartTaskOnly = s.Skip == "" && len(rules) > 0 && !slices.ContainsFunc(rules, func(rule config.TagRule) bool {
-			m := l.hosts.machine(rule.Owner)
-			return m == nil || !m.HasStartTask()
-		})
+		s.StartTaskOnly = s.Skip == "" && l.hosts.allOwners(s.Tag, (*MachineDraft).HasStartTask)
 		if s.StartTaskOnly {
 			last = append(last, s.Name)
 		}

@@ -10,6 +10,7 @@ import (
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/engine/internal/list"
 	"azrig/resources"
 )
 
@@ -46,8 +47,7 @@ func (r *hclReader) readImageBlock(o *tree.Object, b *hcleval.Block) {
 	s.Target.Version = readVersion(r.Log, o.Text("version"))
 	s.Target.Replicas = o.Integer("replicas", 0, 1, maxReplicas)
 	for _, region := range o.Texts("regions") {
-		region.Text = strings.ToLower(strings.ReplaceAll(region.Text, " ", ""))
-		if naming.Region.Check(r.Log, region) {
+		if region := asRegion(region); naming.Region.Check(r.Log, region) {
 			s.Target.Regions = append(s.Target.Regions, region.Text)
 		}
 	}
@@ -90,22 +90,14 @@ func (r *jsonReader) readCaptureArgs(s *StepDraft) {
 }
 
 // captureCheck judges captures and deprovisioning against the other steps and the machines.
-type captureCheck struct {
-	*tree.File
-	hosts *hostSet
-	steps *stepList
-}
+type captureCheck struct{ *stepList }
 
-func newCaptureCheck(steps *stepList) *captureCheck {
-	return &captureCheck{File: steps.File, hosts: steps.hosts, steps: steps}
-}
-
-func (c *captureCheck) check() {
+func (c captureCheck) check() {
 	captured := map[string]source.Span{}
 	targets := naming.Space{}
-	for i, s := range c.steps.all {
+	for i, s := range c.all {
 		if s.Kind == config.Deprovision {
-			c.checkDeprovision(s, c.steps.all[i+1:])
+			c.checkDeprovision(s, c.all[i+1:])
 		}
 		if s.Kind != config.Capture || s.Target.VM == "" || !c.checkCapturedVM(s) {
 			continue
@@ -116,16 +108,16 @@ func (c *captureCheck) check() {
 		}
 		captured[s.Target.VM] = s.vmAt
 		targets.Claim(c.Log, "image", source.Field{Text: s.Target.Image().String(), At: s.At})
-		c.checkGalleryName(s, c.steps.all[:i])
+		c.checkGalleryName(s, c.all[:i])
 		if c.Config.Format == config.JSON {
-			c.checkDeprovisioned(s, c.steps.all[:i])
+			c.checkDeprovisioned(s, c.all[:i])
 		} else {
-			c.checkImageBlock(s, c.steps.all[i+1:])
+			c.checkImageBlock(s, c.all[i+1:])
 		}
 	}
 }
 
-func (c *captureCheck) checkGalleryName(capture *StepDraft, before []*StepDraft) {
+func (c captureCheck) checkGalleryName(capture *StepDraft, before []*StepDraft) {
 	t := capture.Target
 	for _, s := range before {
 		if s.Kind == config.Capture && t.Gallery != "" && s.Target.Subscription == t.Subscription && strings.EqualFold(s.Target.Gallery, t.Gallery) && !strings.EqualFold(s.Target.Group, t.Group) {
@@ -137,18 +129,13 @@ func (c *captureCheck) checkGalleryName(capture *StepDraft, before []*StepDraft)
 }
 
 // checkCapturedVM reports whether the capture names a single VM.
-func (c *captureCheck) checkCapturedVM(s *StepDraft) bool {
+func (c captureCheck) checkCapturedVM(s *StepDraft) bool {
 	name := s.Target.VM
 	m := c.hosts.machine(name)
 	switch {
 	case m == nil && c.Partial:
 	case m == nil:
-		var vms []string
-		for _, other := range c.hosts.machines {
-			if other.IsSingleVM() {
-				vms = append(vms, other.Name)
-			}
-		}
+		vms := list.Map(list.Filter(c.hosts.machines, (*MachineDraft).IsSingleVM), func(m *MachineDraft) string { return m.Name })
 		c.Log.Errorf(s.vmAt, "Cannot capture", "This config has no VM %q. %s", name, source.Suggest(name, vms, "Add it."))
 	case !m.IsSingleVM():
 		c.Log.Errorf(s.vmAt, "Cannot capture", "%q is a scale set or has several instances. Capture a VM with one instance.", name)
@@ -168,26 +155,26 @@ func (c *captureCheck) checkCapturedVM(s *StepDraft) bool {
 	return false
 }
 
-func (c *captureCheck) checkImageBlock(capture *StepDraft, later []*StepDraft) {
+func (c captureCheck) checkImageBlock(capture *StepDraft, later []*StepDraft) {
 	vm := capture.Target.VM
 	c.checkNotJumpHost(vm, capture.vmAt)
 	for _, s := range later {
-		if c.steps.sequential && s.touches(vm, c.steps.tags) {
+		if c.sequential && c.runsOn(s, vm) {
 			c.Log.Errorf(s.Object.ValueAt("tag"), "Step after deprovisioning", "This step would run on %q once it is captured, when nobody can sign in. Move it before line %d.", vm, capture.At.Line())
 		}
 	}
-	for _, s := range c.steps.all {
+	for _, s := range c.all {
 		i := slices.IndexFunc(s.after, func(f source.Field) bool { return f.Text == capture.Name })
-		if i >= 0 && s.touches(vm, c.steps.tags) {
+		if i >= 0 && c.runsOn(s, vm) {
 			c.Log.Errorf(s.after[i].At, "Step after deprovisioning", "This step would run on %q once it is captured, when nobody can sign in. Remove this from after, or take the tag %q off that VM.", vm, s.Tag)
 		}
 	}
 }
 
-func (c *captureCheck) checkDeprovisioned(capture *StepDraft, before []*StepDraft) {
+func (c captureCheck) checkDeprovisioned(capture *StepDraft, before []*StepDraft) {
 	remedy := "Before this step, run " + deprovisionScript + " on one of its tags."
 	for _, s := range before {
-		if s.Script == deprovisionScript && s.touches(capture.Target.VM, c.steps.tags) {
+		if s.Script == deprovisionScript && c.runsOn(s, capture.Target.VM) {
 			if s.Kind == config.Deprovision {
 				return
 			}
@@ -199,15 +186,15 @@ func (c *captureCheck) checkDeprovisioned(capture *StepDraft, before []*StepDraf
 	}
 }
 
-func (c *captureCheck) checkDeprovision(deprovision *StepDraft, later []*StepDraft) {
+func (c captureCheck) checkDeprovision(deprovision *StepDraft, later []*StepDraft) {
 	gone := map[string]bool{}
-	for _, host := range c.steps.tags[deprovision.Tag] {
+	for _, host := range c.tags[deprovision.Tag] {
 		gone[host] = true
 		c.checkNotJumpHost(host, deprovision.Object.ValueAt("tag"))
 	}
 	for _, s := range later {
-		if i := slices.IndexFunc(c.steps.tags[s.Tag], func(host string) bool { return gone[host] }); i >= 0 {
-			c.Log.Errorf(s.Object.ValueAt("tag"), "Step after deprovisioning", "This step would run on %q once it is deprovisioned, when nobody can sign in. Move it before line %d.", c.steps.tags[s.Tag][i], deprovision.At.Line())
+		if i := slices.IndexFunc(c.tags[s.Tag], func(host string) bool { return gone[host] }); i >= 0 {
+			c.Log.Errorf(s.Object.ValueAt("tag"), "Step after deprovisioning", "This step would run on %q once it is deprovisioned, when nobody can sign in. Move it before line %d.", c.tags[s.Tag][i], deprovision.At.Line())
 			if s.Kind == config.Deprovision {
 				return // That step reports the ones behind it.
 			}
@@ -215,7 +202,7 @@ func (c *captureCheck) checkDeprovision(deprovision *StepDraft, later []*StepDra
 	}
 }
 
-func (c *captureCheck) checkNotJumpHost(host string, at source.Span) {
+func (c captureCheck) checkNotJumpHost(host string, at source.Span) {
 	if host == c.Config.JumpHost && len(c.hosts.hostNames) > 1 {
 		c.Log.Errorf(at, "Cannot deprovision the jump host", "The other hosts are reached through %q, and nobody can sign in to it afterwards. Build the image on another VM.", host)
 	}

@@ -10,21 +10,21 @@ import (
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
 	"azrig/resources"
+	"azrig/steps/health"
 )
 
-// leastInterval is the shortest time between a host's own checks.
-const leastInterval = 10 * time.Second
+const (
+	// leastInterval is the shortest time between a host's own checks.
+	leastInterval = 10 * time.Second
+	defaultTries  = 3
+	maxTries      = 10
+)
 
 func (r *hclReader) readCheckBlock(o *tree.Object, b *hcleval.Block) {
 	s := r.addStep(o, b.Label, config.HealthCheck)
 	s.readCheck(healthScript)
-	s.readCompanions()
-}
-
-// readCompanions reads the keys of a check block that each add a step to it.
-func (s *StepDraft) readCompanions() {
-	s.fabric = s.Object.Flag("fabric", false)
-	s.every = readDuration(s.Object, "every", 0, leastInterval)
+	s.fabric = o.Flag("fabric", false)
+	s.every = readDuration(o, "every", 0, leastInterval)
 }
 
 // expandChecks puts a check's watch before it, so that the check is not outdated
@@ -72,7 +72,7 @@ func (l *stepList) fabricOf(check *StepDraft) *StepDraft {
 	s.Mend = check.Mend
 	s.Tries = check.Tries
 	for _, other := range l.all {
-		if slices.ContainsFunc(other.after, func(name source.Field) bool { return name.Text == check.Name }) {
+		if hasText(other.after, check.Name) {
 			other.after = append(slices.Clone(other.after), source.Field{Text: s.Name, At: other.At})
 		}
 	}
@@ -92,10 +92,8 @@ func mayHaveInfiniBand(name string) bool {
 func (l *stepList) sizesOf(tag string) (sizes []string) {
 	for _, rule := range l.Config.TagRules[tag] {
 		var size string
-		if m := l.hosts.machine(rule.Owner); m != nil {
+		if m := l.hosts.machineOrPartition(rule.Owner); m != nil {
 			size = m.Size
-		} else if p := l.hosts.partitionNamed(rule.Owner); p != nil {
-			size = p.Size
 		}
 		sizes = append(sizes, size)
 	}
@@ -103,10 +101,41 @@ func (l *stepList) sizesOf(tag string) (sizes []string) {
 	return slices.Compact(sizes)
 }
 
-// partitionNamed returns nil if there is none by that name.
-func (h *hostSet) partitionNamed(name string) *partitionDraft {
-	if i := slices.IndexFunc(h.partitions, func(p *partitionDraft) bool { return p.Name == name }); i >= 0 {
-		return h.partitions[i]
+func (s *StepDraft) readCheck(script string) {
+	o := s.Object
+	s.Script = script
+	s.Origin = config.BuiltInOrigin
+	s.Sudo = true
+	s.readTag()
+	s.Timeout = readTimeout(o)
+	s.Tolerate = readTolerance(o)
+	s.Bandwidth = o.Flag("bandwidth", false)
+	for _, name := range o.Texts("tolerate_warnings") {
+		if !slices.Contains(health.Warnings(), name.Text) {
+			o.Log.Errorf(name.At, "Unknown warning", "%q is not a warning, and only warnings can be tolerated. %s", name.Text, source.Suggest(name.Text, health.Warnings(), ""))
+		}
+		s.ToleratedWarnings = append(s.ToleratedWarnings, name.Text)
 	}
-	return nil
+	s.readOnFailure()
+}
+
+func (s *StepDraft) readOnFailure() {
+	o := s.Object
+	switch action := o.Text("on_failure"); action.Text {
+	case "", "fail":
+	case "warn":
+		s.WarnOnly = true
+	case "drop":
+		s.Mend = config.Drop
+		if o.Get("tolerate") == nil {
+			s.Tolerate.Percent = 100
+		}
+	case "replace":
+		s.Mend = config.Replace
+		s.Tries = o.Integer("tries", defaultTries, 1, maxTries)
+		return
+	default:
+		o.Log.Errorf(action.At, "Invalid action", "on_failure cannot be %q. %s", action.Text, source.Suggest(action.Text, []string{"fail", "warn", "drop", "replace"}, ""))
+	}
+	o.Refuse([]string{"tries"}, "Conflicting keys", `%s is for on_failure = "replace". Set that, or remove this.`)
 }

@@ -21,8 +21,7 @@ func (d *Draft) readCluster(o *tree.Object, inAzure bool) {
 		o.Need("location")
 		o.Need("resource_group")
 	}
-	location := o.Text("location")
-	location.Text = strings.ToLower(strings.ReplaceAll(location.Text, " ", ""))
+	location := asRegion(o.Text("location"))
 	d.adminUser = o.RequiredText("admin_user")
 
 	c := &d.Config.Cluster
@@ -48,6 +47,12 @@ func (d *Draft) readCluster(o *tree.Object, inAzure bool) {
 		own, _ := source.ExpandHome(d.Options.SSHKey) // without a home, it is reported as missing
 		d.Config.OwnKey = source.Resolve(d.Options.WorkDir, own)
 	}
+}
+
+// asRegion turns the name that the portal shows, such as West Europe, into the region's own.
+func asRegion(f source.Field) source.Field {
+	f.Text = strings.ToLower(strings.ReplaceAll(f.Text, " ", ""))
+	return f
 }
 
 func readAzureTags(o *tree.Object, key string) map[string]string {
@@ -86,17 +91,9 @@ func (r *hclReader) readPath(o *tree.Object, key string) string {
 	return path
 }
 
-// readExpires refuses a life for a cluster that has no group to keep it in.
-func (r *hclReader) readExpires(o *tree.Object) {
-	r.Config.Cluster.Lifetime = readDuration(o, "expires", 0, time.Second)
-	if r.Config.Cluster.Lifetime > 0 && len(r.blocks(func(k kind) bool { return k.inAzure })) == 0 {
-		r.Log.Errorf(o.ValueAt("expires"), "Nothing can expire", "azrig reap stops only machines in Azure, and this config has none. Remove expires.")
-	}
-}
-
 // checkAdminUser applies only to Azure: existing hosts may well use root.
 func (d *Draft) checkAdminUser() {
-	if name := d.Config.Cluster.AdminUser; len(d.hosts.machines)+len(d.hosts.partitions) > 0 && (isReservedAdmin(name) || strings.Contains(name, ".")) {
+	if name := d.Config.Cluster.AdminUser; len(d.hosts.withPartitions()) > 0 && isRefusedAdmin(name) {
 		d.Log.Errorf(d.adminUser.At, "Invalid user name", "Azure refuses %q as a VM's admin. Choose another, such as hpcadmin.", name)
 	}
 }
@@ -104,27 +101,31 @@ func (d *Draft) checkAdminUser() {
 func (r *hclReader) readClusterBlock(o *tree.Object, b *hcleval.Block) {
 	naming.Cluster.Check(r.Log, b.Label)
 	r.Config.Cluster.Name = b.Label.Text
-	r.draft.readCluster(o, len(r.blocks(func(k kind) bool { return k.inAzure })) > 0)
+	inAzure := len(r.blocks(func(k kind) bool { return k.inAzure })) > 0
+	r.readCluster(o, inAzure)
 	jumpHost := o.Get(o.Either("jump_host", "install_from"))
-	r.draft.jump.readMacro(jumpHost)
-	if r.draft.jump.by == "" {
-		r.draft.jump.name = tree.Reference(r.Log, jumpHost, "jump_host", "vm", "host")
+	r.jump.readMacro(jumpHost)
+	if r.jump.by == "" {
+		r.jump.name = tree.Reference(r.Log, jumpHost, "jump_host", "vm", "host")
 	}
-	r.draft.steps.sequential = o.Flag("sequential", false)
-	r.Partial = r.Partial || jumpHost != nil && r.draft.jump.name.Text == ""
+	r.steps.sequential = o.Flag("sequential", false)
+	r.Partial = r.Partial || jumpHost != nil && r.jump.name.Text == ""
 	if key := r.readPath(o, "ssh_key"); key != "" {
 		r.Config.SSHKey = key
 		r.Config.SSHKeyNamed = true
 	}
-	r.draft.readAdminKeys(o)
-	r.readExpires(o)
+	r.readAdminKeys(o)
+	r.Config.Cluster.Lifetime = readDuration(o, "expires", 0, time.Second)
+	if r.Config.Cluster.Lifetime > 0 && !inAzure {
+		r.Log.Errorf(o.ValueAt("expires"), "Nothing can expire", "azrig reap stops only machines in Azure, and this config has none. Remove expires.")
+	}
 	r.Config.KnownHosts = r.readPath(o, "known_hosts")
 	r.Config.ClusterKey = o.Flag("cluster_key", false)
 }
 
-// isReservedAdmin reports whether Azure refuses the name for a Linux VM's admin.
-func isReservedAdmin(name string) bool {
-	return slices.Contains(strings.Fields(`administrator admin user user1 test user2 test1 user3 admin1
+// isRefusedAdmin reports whether Azure refuses the name for a Linux VM's admin.
+func isRefusedAdmin(name string) bool {
+	return strings.Contains(name, ".") || slices.Contains(strings.Fields(`administrator admin user user1 test user2 test1 user3 admin1
 		a actuser adm admin2 aspnet backup console david guest john owner root server sql support
 		support_388945a0 sys test2 test3 user4 user5 video`), strings.ToLower(name))
 }

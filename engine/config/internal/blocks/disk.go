@@ -50,3 +50,13 @@ func (m *MachineDraft) readSecureBoot() {
 	}
 	m.NoSecureBoot = m.TrustedLaunch && !on
 }
+
+// readEncryption comes after the disks have been read.
+func (m *MachineDraft) readEncryption() {
+	o := m.Object
+	m.EncryptionAtHost = o.Flag("encryption_at_host", false)
+	m.DiskEncryptionSet = o.Name("disk_encryption_set", encryptionSet)
+	if m.EphemeralOSDisk != "" {
+		o.Refuse([]string{"disk_encryption_set"}, "Conflicting keys", "An ephemeral boot disk takes no key of yours. Remove %s or ephemeral_os_disk.")
+	}
+}

@@ -11,6 +11,8 @@ import (
 	"azrig/engine/config/internal/piece"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/engine/internal/list"
+	"azrig/resources"
 )
 
 // Draft holds a config between its text and its model. Each format's reader
@@ -23,7 +25,6 @@ type Draft struct {
 	storage *storageReader
 	finder  *scriptFinder
 	steps   *stepList
-	cycle   *cycleReader
 	jump    *jumpDraft
 	// network is nil if the config has none.
 	network  *networkDraft
@@ -37,16 +38,30 @@ type Draft struct {
 	placementGroupRefused bool
 }
 
-// NewDraft starts an empty draft of a file.
-func NewDraft(file *tree.File) *Draft {
+// Load reads a file and, if that could be parsed, checks the whole.
+func Load(file *tree.File) *Draft {
+	d, parsed := Read(file)
+	if parsed {
+		d.check()
+	}
+	return d
+}
+
+// Read decodes a file, and reports whether it could be parsed.
+func Read(file *tree.File) (*Draft, bool) {
 	d := &Draft{File: file, hosts: newHostSet(file), jump: &jumpDraft{File: file}}
 	d.secrets = &secretReader{File: file, hosts: d.hosts, passwords: map[string]bool{}}
 	d.storage = &storageReader{File: file, hosts: d.hosts, secrets: d.secrets, storageNames: naming.Space{}, exports: naming.Space{}}
 	d.finder = &scriptFinder{File: file, hosts: d.hosts}
 	d.steps = &stepList{File: file, hosts: d.hosts}
 	d.resolver = piece.Resolver{OwnVM: d.hosts.ownVMName, Passwords: d.secrets.passwords}
-	d.cycle = &cycleReader{File: file, hosts: d.hosts, finder: d.finder, resolver: d.resolver}
-	return d
+	if d.Config.Format == config.JSON && !naming.Cluster.Matches(d.Config.Stem) || strings.Trim(d.Config.Stem, ".") == "" {
+		d.Log.Errorf(d.Source.Whole(), "Invalid file name", "%q would name the cluster's folders. Rename the file, using %s.", d.Config.Stem, naming.FileAllowed)
+	}
+	if d.Config.Format == config.JSON {
+		return d, (&jsonReader{d}).read()
+	}
+	return d, (&hclReader{Draft: d}).read()
 }
 
 // Machine returns nil if there is none by that name.
@@ -60,25 +75,6 @@ func (d *Draft) JumpHost() string { return d.jump.name.Text }
 
 // ExpectedHosts gives the hosts that each machine and host block should have.
 func (d *Draft) ExpectedHosts() map[string][]string { return d.hosts.hostsOf }
-
-// Load reads the file's text and, if that could be parsed, checks the whole.
-func (d *Draft) Load() {
-	parsed := d.Read()
-	if parsed {
-		d.check()
-	}
-}
-
-// Read decodes the file, and reports whether it could be parsed.
-func (d *Draft) Read() bool {
-	if d.Config.Format == config.JSON && !naming.Cluster.Matches(d.Config.Stem) || strings.Trim(d.Config.Stem, ".") == "" {
-		d.Log.Errorf(d.Source.Whole(), "Invalid file name", "%q would name the cluster's folders. Rename the file, using %s.", d.Config.Stem, naming.FileAllowed)
-	}
-	if d.Config.Format == config.JSON {
-		return (&jsonReader{File: d.File, draft: d}).read()
-	}
-	return (&hclReader{File: d.File, draft: d}).read()
-}
 
 // check judges what no single block or object can.
 func (d *Draft) check() {
@@ -96,11 +92,21 @@ func (d *Draft) check() {
 	d.steps.check(d.JumpHost() != "")
 	d.steps.checkMounts()
 	d.hosts.checkPartitionNames()
-	newSlurmCheck(d.steps).check()
+	d.steps.checkSlurm()
 	d.steps.order()
 	d.steps.checkPoolSteps()
-	newCaptureCheck(d.steps).check()
+	captureCheck{d.steps}.check()
 	d.finder.findLibrary()
+}
+
+// cluster returns the cluster with its network and machines as they stand.
+func (d *Draft) cluster() resources.Cluster {
+	c := d.Config.Cluster
+	if d.network != nil {
+		c.Network = &d.network.Network
+	}
+	c.Machines = list.Map(d.hosts.machines, func(m *MachineDraft) resources.Machine { return m.Machine })
+	return c
 }
 
 // Finish returns the model of a draft that has no errors.
@@ -108,12 +114,7 @@ func (d *Draft) Finish() *config.Config {
 	c := d.Config
 	c.Sources.Options = d.Options
 	c.Sources.Dir = d.Dir
-	if d.network != nil {
-		c.Cluster.Network = &d.network.Network
-	}
-	for _, m := range d.hosts.machines {
-		c.Cluster.Machines = append(c.Cluster.Machines, m.Machine)
-	}
+	c.Cluster = d.cluster()
 	for _, m := range d.hosts.partitions {
 		c.Partitions = append(c.Partitions, m.partition())
 		c.Cluster.OnDemand = append(c.Cluster.OnDemand, m.partition().Nodes()...)

@@ -3,14 +3,14 @@ package blocks
 import (
 	"azrig/engine/config/internal/hcleval"
 	"azrig/engine/config/internal/tree"
+	"azrig/engine/internal/list"
 	"azrig/resources"
 )
 
 // hclReader fills a draft from the blocks of an HCL config.
 type hclReader struct {
-	*tree.File
-	draft *Draft
-	hcl   *hcleval.Module
+	*Draft
+	hcl *hcleval.Module
 	// additions has each arm and arm_resource.
 	additions []placed
 }
@@ -21,13 +21,13 @@ func (r *hclReader) read() bool {
 	if r.hcl == nil {
 		return false
 	}
-	r.hcl.Start(r.draft.hosts)
+	r.hcl.Start(r.hosts)
 	r.checkRequiredBlocks()
 	for s := clusterStage; s <= outputStage; s++ {
 		r.readStage(s)
 	}
 	r.checkAdditions()
-	r.draft.finder.checkKeyIsNotRead(r.hcl.FilesRead())
+	r.finder.checkKeyIsNotRead(r.hcl.FilesRead())
 	return true
 }
 
@@ -38,7 +38,7 @@ func (r *hclReader) blocks(test func(kind) bool) []*hcleval.Block {
 
 func (r *hclReader) readStage(s stage) {
 	for _, b := range r.blocks(func(k kind) bool { return k.stage == s }) {
-		k := findKind(func(k kind) bool { return k.block == b.Type })
+		k, _ := list.Find(kinds(), func(k kind) bool { return k.block == b.Type })
 		if !k.single || b == r.hcl.Only(b.Type) {
 			r.readBlock(k, b)
 		}
@@ -54,7 +54,7 @@ func (r *hclReader) readBlock(k kind, b *hcleval.Block) {
 	if k.readHCL != nil {
 		k.readHCL(r, o, b)
 	} else {
-		k.read(r.draft, o, b.Label)
+		k.read(r.Draft, o, b.Label)
 	}
 	if k.makes != "" {
 		r.readARM(k, o, b)

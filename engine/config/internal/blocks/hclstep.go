@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"azrig/engine/config"
 	"azrig/engine/config/internal/hcleval"
@@ -12,22 +13,18 @@ import (
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
 	"azrig/scripts"
-	"azrig/steps/health"
+	"azrig/steps/download"
 )
 
-const (
-	inlineOrigin = "inline"
-	maxRetries   = 100
-	defaultTries = 3
-	maxTries     = 10
-)
+const maxRetries = 100
 
 // addStep adds the step that a block becomes, with the keys that all such blocks take.
-func (r *hclReader) addStep(o *tree.Object, label source.Field, kind config.StepKind) *StepDraft {
-	s := r.draft.steps.add(o, kind)
+func (r *hclReader) addStep(o *tree.Object, label source.Field, does config.StepKind) *StepDraft {
+	s := r.steps.add(o, does)
 	naming.Step.Check(r.Log, label)
 	s.Name = label.Text
-	s.readAfter()
+	s.ordered = o.Get("after") != nil
+	s.after = readReferences(o, "after", blockTypes(func(k kind) bool { return k.space == stepSpace })...)
 	s.Skip = readSkip(o)
 	return s
 }
@@ -43,8 +40,8 @@ func (r *hclReader) readStepBlock(o *tree.Object, b *hcleval.Block) {
 
 // readInputs gives a step the block's args and env.
 func (r *hclReader) readInputs(s *StepDraft, b *hcleval.Block) {
-	shown, evaluate := r.hcl.Inputs(b, r.draft.hosts.checkArgument)
-	s.addInputs(r.draft.resolver, shown, evaluate)
+	shown, evaluate := r.hcl.Inputs(b, r.hosts.checkArgument)
+	s.addInputs(r.resolver, shown, evaluate)
 }
 
 // readSkip returns the reason for not running a step. A boolean gives none,
@@ -61,22 +58,13 @@ func readSkip(o *tree.Object) string {
 	return o.Text("skip").Text
 }
 
-func (s *StepDraft) readAfter() {
-	s.ordered = s.Object.Get("after") != nil
-	s.after = readReferences(s.Object, "after", blockTypes(func(k kind) bool { return k.space == stepSpace })...)
-}
-
 // readReferences reads a list of references to blocks, or a single one.
 func readReferences(o *tree.Object, key string, types ...string) (names []source.Field) {
 	v := o.Get(key)
 	if v == nil {
 		return nil
 	}
-	items := []*tree.Value{v}
-	if v.Kind == tree.List {
-		items = v.Items
-	}
-	for _, item := range withInstances(items) {
+	for _, item := range withInstances(v.OneOrMany()) {
 		if other := tree.Reference(o.Log, item, "Each item of "+key, types...); other.Text != "" || item.Kind == tree.Text {
 			names = append(names, other)
 		}
@@ -99,50 +87,11 @@ func withInstances(references []*tree.Value) (all []*tree.Value) {
 	return all
 }
 
-func (s *StepDraft) readCheck(script string) {
-	o := s.Object
-	s.Script = script
-	s.Origin = config.BuiltInOrigin
-	s.Sudo = true
-	s.readTag()
-	s.Timeout = readTimeout(o)
-	s.Tolerate = readTolerance(o)
-	s.Bandwidth = o.Flag("bandwidth", false)
-	for _, name := range o.Texts("tolerate_warnings") {
-		if !slices.Contains(health.Warnings(), name.Text) {
-			o.Log.Errorf(name.At, "Unknown warning", "%q is not a warning, and only warnings can be tolerated. %s", name.Text, source.Suggest(name.Text, health.Warnings(), ""))
-		}
-		s.ToleratedWarnings = append(s.ToleratedWarnings, name.Text)
-	}
-	s.readOnFailure()
-}
-
-func (s *StepDraft) readOnFailure() {
-	o := s.Object
-	switch action := o.Text("on_failure"); action.Text {
-	case "", "fail":
-	case "warn":
-		s.WarnOnly = true
-	case "drop":
-		s.Mend = config.Drop
-		if o.Get("tolerate") == nil {
-			s.Tolerate.Percent = 100
-		}
-	case "replace":
-		s.Mend = config.Replace
-		s.Tries = o.Integer("tries", defaultTries, 1, maxTries)
-		return
-	default:
-		o.Log.Errorf(action.At, "Invalid action", "on_failure cannot be %q. %s", action.Text, source.Suggest(action.Text, []string{"fail", "warn", "drop", "replace"}, ""))
-	}
-	o.Refuse([]string{"tries"}, "Conflicting keys", `%s is for on_failure = "replace". Set that, or remove this.`)
-}
-
 // readScriptStep reports whether the step runs a script, and so has inputs.
 func (r *hclReader) readScriptStep(s *StepDraft) bool {
 	o := s.Object
 	script := o.Text("script")
-	if kind, found := r.draft.finder.builtIn(script); found {
+	if kind, found := r.finder.builtIn(script); found {
 		r.readBuiltInBlock(s, script, kind)
 		return false
 	}
@@ -150,7 +99,7 @@ func (r *hclReader) readScriptStep(s *StepDraft) bool {
 		s.Kind = config.LocalScript
 	}
 	r.readScriptOrInline(s, script)
-	r.draft.finder.attachDeps(s)
+	r.finder.attachDeps(s)
 	s.Timeout = readTimeout(o)
 	s.Retries = o.Integer("retries", 0, 0, maxRetries)
 	if s.Kind == config.LocalScript {
@@ -211,7 +160,7 @@ func (r *hclReader) readScriptOrInline(s *StepDraft, script source.Field) {
 	switch inline := o.Get("inline"); {
 	case inline == nil:
 		o.Need("script")
-		r.draft.finder.attachScript(s, script)
+		r.finder.attachScript(s, script)
 	case o.Get("script") != nil:
 		r.Log.Errorf(o.KeyAt("inline"), "Conflicting keys", "A step has a script or inline text, not both. Remove one.")
 	default:
@@ -275,4 +224,23 @@ func parseHostCount(text string) (config.Tolerance, bool) {
 		return config.Tolerance{Count: count}, true
 	}
 	return config.Tolerance{}, false
+}
+
+func (s *StepDraft) readDownload() {
+	o := s.Object
+	// Many workstations take names that differ only in case for one.
+	taken := map[string]string{}
+	for _, source := range o.Texts("download") {
+		name := strings.ToLower(download.Name(source.Text))
+		switch {
+		case name == "" || strings.ContainsFunc(source.Text, unicode.IsControl):
+			o.Log.Errorf(source.At, "Invalid path", "%q does not end in a name that its copy could have. Write the path of a file or folder on the host.", source.Text)
+		case strings.ContainsAny(source.Text, "*?$"):
+			o.Log.Errorf(source.At, "Invalid path", "%q has a pattern or a variable, which download does not expand. Name the folder, or each file.", source.Text)
+		case taken[name] != "":
+			o.Log.Errorf(source.At, "Duplicate name", "%q and %q would be kept under one name. Have the script rename one, or name a folder above it.", taken[name], source.Text)
+		}
+		taken[name] = source.Text
+		s.Download = append(s.Download, source.Text)
+	}
 }

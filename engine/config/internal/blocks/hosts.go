@@ -1,6 +1,7 @@
 package blocks
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/engine/internal/list"
 	"azrig/resources"
 )
 
@@ -19,7 +21,7 @@ type hostSet struct {
 	*tree.File
 	machines []*MachineDraft
 	// partitions are Slurm's, of which a build makes nothing.
-	partitions []*partitionDraft
+	partitions []*MachineDraft
 	// machineOf finds a machine by its name, and vmOf a VM by the name of one
 	// of its hosts, in lower case.
 	machineOf, vmOf map[string]*MachineDraft
@@ -143,22 +145,32 @@ func (h *hostSet) poolsOf(tag string) []*MachineDraft {
 }
 
 // withPartitions returns the machines, and then the partitions.
-func (h *hostSet) withPartitions() []*MachineDraft {
-	all := slices.Clone(h.machines)
-	for _, p := range h.partitions {
-		all = append(all, p.MachineDraft)
-	}
-	return all
+func (h *hostSet) withPartitions() []*MachineDraft { return slices.Concat(h.machines, h.partitions) }
+
+// machineOrPartition returns nil if there is neither by that name.
+func (h *hostSet) machineOrPartition(name string) *MachineDraft {
+	return cmp.Or(h.machine(name), h.partitionNamed(name))
+}
+
+// partitionNamed returns nil if there is none by that name.
+func (h *hostSet) partitionNamed(name string) *MachineDraft {
+	p, _ := list.Find(h.partitions, func(p *MachineDraft) bool { return p.Name == name })
+	return p
 }
 
 // onPartition returns a partition that has the tag, or nil.
-func (h *hostSet) onPartition(tag string) *partitionDraft {
-	for _, p := range h.partitions {
-		if h.hasTag(p.Name, tag) {
-			return p
-		}
-	}
-	return nil
+func (h *hostSet) onPartition(tag string) *MachineDraft {
+	p, _ := list.Find(h.partitions, func(p *MachineDraft) bool { return h.hasTag(p.Name, tag) })
+	return p
+}
+
+// allOwners reports whether the tag is given, and only by machines that pass the test.
+func (h *hostSet) allOwners(tag string, test func(*MachineDraft) bool) bool {
+	rules := h.Config.TagRules[tag]
+	return len(rules) > 0 && !slices.ContainsFunc(rules, func(rule config.TagRule) bool {
+		m := h.machine(rule.Owner)
+		return m == nil || !test(m)
+	})
 }
 
 // hasTag reports whether a machine or partition gives the tag to any of its hosts.
@@ -177,4 +189,10 @@ func (h *hostSet) keylessTags() map[string]string {
 		}
 	}
 	return keyless
+}
+
+// subnets returns those that the machines and partitions name, in their order.
+func (h *hostSet) subnets() []string {
+	names := list.Map(h.withPartitions(), func(m *MachineDraft) string { return m.Subnet })
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }

@@ -45,16 +45,6 @@ func readIdentity(machine *tree.Object) *resources.Identity {
 	}
 }
 
-// readEncryption comes after the disks have been read.
-func (m *MachineDraft) readEncryption() {
-	o := m.Object
-	m.EncryptionAtHost = o.Flag("encryption_at_host", false)
-	m.DiskEncryptionSet = o.Name("disk_encryption_set", encryptionSet)
-	if m.EphemeralOSDisk != "" {
-		o.Refuse([]string{"disk_encryption_set"}, "Conflicting keys", "An ephemeral boot disk takes no key of yours. Remove %s or ephemeral_os_disk.")
-	}
-}
-
 // refuseUnsupported refuses keys that other machines take, without making them known to the block.
 func refuseUnsupported(o *tree.Object, detail string, keys ...string) {
 	o.Refuse(slices.DeleteFunc(keys, func(key string) bool { return o.Body.Member(key) == nil }), "Not supported", detail)

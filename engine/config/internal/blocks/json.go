@@ -11,10 +11,7 @@ import (
 )
 
 // jsonReader fills a draft from an azhpc config.
-type jsonReader struct {
-	*tree.File
-	draft *Draft
-}
+type jsonReader struct{ *Draft }
 
 // read reads an azhpc config, and reports whether it could be parsed.
 func (r *jsonReader) read() bool {
@@ -26,8 +23,8 @@ func (r *jsonReader) read() bool {
 	o := r.Open(root, "The config", r.Source.Span(root.At.Start, root.At.Start+1))
 	o.Allow("variables")
 	r.Config.Cluster.Name = r.Config.Stem
-	r.draft.steps.sequential = true
-	r.draft.readCluster(o, true)
+	r.steps.sequential = true
+	r.readCluster(o, true)
 	for _, entry := range o.Entries("resources") {
 		r.readResource(entry)
 	}
@@ -51,19 +48,19 @@ func (r *jsonReader) readInstallFrom(o *tree.Object) {
 	key := o.Either("jump_host", "install_from")
 	v := o.Get(key)
 	if v == nil {
-		r.draft.steps.skipNodeSteps()
+		r.steps.skipNodeSteps()
 		return
 	}
-	r.draft.jump.readMacro(v)
-	if r.draft.jump.by == "" {
-		r.draft.jump.name = o.Text(key)
+	r.jump.readMacro(v)
+	if r.jump.by == "" {
+		r.jump.name = o.Text(key)
 	}
 }
 
 func (r *jsonReader) readVNet(top *tree.Object) {
 	v := top.Get("vnet")
 	if v == nil || v.Kind == tree.Dict && len(v.Members) == 0 {
-		if len(r.draft.hosts.machines)+len(r.draft.hosts.partitions)+len(r.draft.storage.netAppSubnets) > 0 {
+		if len(r.hosts.withPartitions())+len(r.storage.netAppSubnets) > 0 {
 			r.Log.Errorf(top.KeyAt("vnet"), "No network", `The machines need a network. Give "vnet" a name, an address_prefix and subnets; for one that exists, give its name and pass --no-vnet.`)
 		}
 		return
@@ -85,7 +82,7 @@ func (r *jsonReader) readVNetKeys(o *tree.Object) {
 	if existing && !r.Options.NoVNet && group != "" {
 		o.Ignore(LinkKeys(o), "A network in another group is never changed, so %s makes nothing. Move it to that network's config.")
 	}
-	r.draft.readNetwork(o, o.RequiredText("name"), group, existing)
+	r.readNetwork(o, o.RequiredText("name"), group, existing)
 	o.Finish()
 }
 
@@ -96,7 +93,7 @@ func (r *jsonReader) readResource(entry tree.Member) {
 		r.Partial = true
 		return
 	}
-	k.read(r.draft, o, entry.Key)
+	k.read(r.Draft, o, entry.Key)
 	if k.jsonType == "vmss" {
 		o.Ignore([]string{"public_ip", "dns_name", "nsg_allow", "nsg_source_ip", "availability_set"}, "%s applies only to a vm. Remove it.")
 	}
@@ -110,7 +107,7 @@ func (r *jsonReader) readResource(entry tree.Member) {
 func (r *jsonReader) readStorage(entry tree.Member) {
 	o := r.OpenEntry("Storage", entry)
 	if k, found := readKind(o, "storage"); found {
-		k.read(r.draft, o, entry.Key)
+		k.read(r.Draft, o, entry.Key)
 		o.Finish()
 	}
 }
@@ -122,5 +119,5 @@ func readKind(o *tree.Object, section string) (kind, bool) {
 		o.Log.Errorf(o.Head, "Missing key", `%s needs a value for "type". Choose from: %s.`, o.What, strings.Join(types, ", "))
 	}
 	written := tree.Choice(o, "type", "", types...)
-	return findKind(func(k kind) bool { return k.jsonType == written }), written != ""
+	return kindOfJSONType(written)
 }

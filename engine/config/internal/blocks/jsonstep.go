@@ -20,7 +20,7 @@ func (r *jsonReader) readInstall(items []*tree.Value) {
 	taken := map[string]int{}
 	for i, item := range items {
 		o := r.Open(item, fmt.Sprintf("Step %d", i+1), item.At)
-		s := r.draft.steps.add(o, readStepType(o))
+		s := r.steps.add(o, readStepType(o))
 		r.readInstallStep(s)
 		s.Name = JSONStepName(s.Step, taken)
 		o.Finish()
@@ -48,11 +48,11 @@ func (r *jsonReader) readInstallStep(s *StepDraft) {
 	} else {
 		s.readNodeKeys()
 	}
-	if kind, found := r.draft.finder.builtIn(script); found {
+	if kind, found := r.finder.builtIn(script); found {
 		r.readBuiltInStep(s, script, kind)
 	} else {
-		r.draft.finder.attachScript(s, script)
-		r.draft.finder.attachDeps(s)
+		r.finder.attachScript(s, script)
+		r.finder.attachDeps(s)
 	}
 	r.readJSONArgs(s)
 }
@@ -108,11 +108,11 @@ func (r *jsonReader) readJSONArgs(s *StepDraft) {
 		}
 		pieces := tree.ArgumentPieces(item)
 		kind, host, _ := strings.Cut(item.Text, ".")
-		if lookup := (resources.Lookup{Kind: resources.LookupKind(kind), Name: host}); r.draft.hosts.ownVM(lookup) != nil {
+		if lookup := (resources.Lookup{Kind: resources.LookupKind(kind), Name: host}); r.hosts.ownVM(lookup) != nil {
 			pieces = []piece.Piece{piece.Macro(item.Text, lookup)} // It may have looked like a file.
 		}
-		r.draft.hosts.checkArgument(pieces, item.At)
+		r.hosts.checkArgument(pieces, item.At)
 		written.Args = append(written.Args, pieces)
 	}
-	s.addInputs(r.draft.resolver, written.Args, func(config.Facts) (piece.Inputs, error) { return written, nil })
+	s.addInputs(r.resolver, written.Args, func(config.Facts) (piece.Inputs, error) { return written, nil })
 }

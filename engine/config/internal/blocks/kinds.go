@@ -8,6 +8,7 @@ import (
 	"azrig/engine/config/internal/hcleval"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/engine/internal/list"
 	"azrig/resources"
 )
 
@@ -128,40 +129,25 @@ func (k kind) repeatable() bool {
 	return k.space == hcleval.MachineSpace || slices.Contains([]string{"step", "check", "mount", "user", "arm_resource"}, k.block)
 }
 
-// findKind returns the first kind that passes the test, or the zero value.
-func findKind(test func(kind) bool) kind {
-	all := kinds()
-	if i := slices.IndexFunc(all, test); i >= 0 {
-		return all[i]
-	}
-	return kind{}
-}
-
 // blockTypes returns the types of the kinds that pass the test.
 func blockTypes(test func(kind) bool) []string {
-	var types []string
-	for _, k := range kinds() {
-		if test(k) {
-			types = append(types, k.block)
-		}
-	}
-	return types
+	return list.Map(list.Filter(kinds(), test), func(k kind) string { return k.block })
 }
 
 // jsonTypes returns the types that the entries of one of azhpc's sections may have.
 func jsonTypes(section string) []string {
-	var types []string
-	for _, k := range kinds() {
-		if k.jsonSection == section {
-			types = append(types, k.jsonType)
-		}
-	}
-	return types
+	inSection := list.Filter(kinds(), func(k kind) bool { return k.jsonSection == section })
+	return list.Map(inSection, func(k kind) string { return k.jsonType })
+}
+
+func kindOfJSONType(jsonType string) (kind, bool) {
+	return list.Find(kinds(), func(k kind) bool { return k.jsonSection != "" && k.jsonType == jsonType })
 }
 
 // BlockOfJSONType returns the type of block that says what one of azhpc's types does, or "".
 func BlockOfJSONType(jsonType string) string {
-	return findKind(func(k kind) bool { return k.jsonSection != "" && k.jsonType == jsonType }).block
+	k, _ := kindOfJSONType(jsonType)
+	return k.block
 }
 
 // DeclareHCL parses a file, and declares its blocks without reading them. It
@@ -182,7 +168,7 @@ func Keys(path string, options config.Options) map[string][]string {
 	}
 	file, ok := tree.ReadFile(path, options)
 	if ok {
-		NewDraft(file).Read()
+		Read(file)
 	}
 	nameable := blockTypes(func(k kind) bool { return k.nameable })
 	for _, o := range file.Opened {

@@ -1,14 +1,18 @@
 package blocks
 
 import (
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
 
 	"azrig/engine/config/internal/naming"
+	"azrig/engine/config/internal/piece"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/engine/internal/list"
 	"azrig/resources"
+	"azrig/scripts"
 )
 
 // mostLustreTiB is far above what Azure grants unasked, and is a whole number of every SKU's steps.
@@ -18,9 +22,7 @@ var lustreName = naming.NewRule("file system name", `^[A-Za-z0-9][\w-]{0,78}[A-Z
 	"2 to 80 letters, digits, - and _ that start and end with a letter or digit")
 
 func (d *Draft) readLustre(o *tree.Object, name source.Field) {
-	lustreName.Check(d.Log, name)
-	d.Remember(name.Text, o)
-	d.storage.storageNames.Claim(d.Log, "storage name", name)
+	d.storage.claim(o, name, lustreName)
 	subnet := o.RequiredText("subnet")
 	sku := readLustreSKU(o)
 	l := resources.Lustre{Name: name.Text, SKU: sku.Name, SizeTiB: readLustreSize(o, sku), Subnet: naming.Subnet.Read(d.Log, subnet)}
@@ -35,14 +37,11 @@ func (d *Draft) readLustre(o *tree.Object, name source.Field) {
 
 // readLustreSKU returns the zero value if the key is missing or wrong.
 func readLustreSKU(o *tree.Object) resources.LustreSKU {
-	var names []string
-	byName := map[string]resources.LustreSKU{}
-	for _, sku := range resources.LustreSKUs() {
-		names = append(names, sku.Name)
-		byName[sku.Name] = sku
-	}
+	skus := resources.LustreSKUs()
 	o.Need("sku")
-	return byName[tree.Choice(o, "sku", "", names...)]
+	name := tree.Choice(o, "sku", "", list.Map(skus, func(sku resources.LustreSKU) string { return sku.Name })...)
+	sku, _ := list.Find(skus, func(sku resources.LustreSKU) bool { return sku.Name == name })
+	return sku
 }
 
 func readLustreSize(o *tree.Object, sku resources.LustreSKU) int {
@@ -69,9 +68,9 @@ func (d *Draft) checkLustreSubnet(subnet source.Field) {
 	same := func(name string) bool { return strings.EqualFold(name, subnet.Text) }
 	var other string
 	switch {
-	case same(gatewaySubnet), same("AzureBastionSubnet"):
+	case same(gatewaySubnet), same(resources.BastionSubnet):
 		other = "another service of Azure's"
-	case slices.ContainsFunc(d.hosts.withPartitions(), func(m *MachineDraft) bool { return same(m.Subnet) }):
+	case slices.ContainsFunc(d.hosts.subnets(), same):
 		other = "machines"
 	case slices.ContainsFunc(d.storage.netAppSubnets, func(f source.Field) bool { return same(f.Text) }):
 		other = "NetApp"
@@ -81,4 +80,36 @@ func (d *Draft) checkLustreSubnet(subnet source.Field) {
 		return
 	}
 	d.Log.Errorf(subnet.At, "Subnet is shared", "Each Lustre file system needs a subnet of its own, and %q is for %s. Add a /24 for it.", subnet.Text, other)
+}
+
+const lustreKind = "lustre"
+
+func readLustreSource(o *tree.Object) mountDraft {
+	o.Refuse([]string{"account", "share", "container", "protocol", "key", "server", "export"}, "Conflicting keys", "%s is not for a mount of Lustre. Remove it, or remove lustre.")
+	source := tree.Reference(o.Log, o.Get("lustre"), "lustre", "lustre")
+	if !isIPv4(source.Text) && o.Get("lustre").Kind == tree.Text {
+		lustreName.Check(o.Log, source)
+	}
+	// Every Managed Lustre file system has this name.
+	return mountDraft{kind: lustreKind, lustre: source.Text, share: "/lustrefs"}
+}
+
+func isIPv4(text string) bool {
+	address, err := netip.ParseAddr(text)
+	return err == nil && address.Is4()
+}
+
+// prepareLustreMount gives the step the client's script and, unless the config has it, the file system's address.
+func (r *hclReader) prepareLustreMount(s *StepDraft, fileSystem string) {
+	if !r.Options.SkipScripts {
+		s.attachEmbedded(embeddedDep(scripts.LustreClient)[:1])
+	}
+	switch {
+	case isIPv4(fileSystem):
+	case r.Config.Cluster.Group == "" && !r.Partial:
+		r.Log.Errorf(s.Object.ValueAt("lustre"), "Address needed", "A config without a resource_group does not ask Azure where %q is. Give its address.", fileSystem)
+	default:
+		lookup := resources.Lookup{Kind: resources.LustreIP, Name: fileSystem}
+		s.env = append(s.env, piece.Env("AZRIG_MOUNT_ADDRESS", piece.Lookup(lookup)))
+	}
 }

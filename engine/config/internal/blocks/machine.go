@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"azrig/engine/config"
 	"azrig/engine/config/internal/limits"
@@ -32,10 +33,17 @@ var (
 type MachineDraft struct {
 	resources.Machine
 	Object *tree.Object
+	// minimum and idleTime are a partition's.
+	minimum  int
+	idleTime time.Duration
 }
 
 // IsSingleVM reports whether the machine is a VM with one instance.
 func (m *MachineDraft) IsSingleVM() bool { return m.Kind == resources.VM && m.Count == 1 }
+
+func (m *MachineDraft) subnet() source.Field {
+	return source.Field{Text: m.Subnet, At: m.Object.ValueAt("subnet")}
+}
 
 // addresses counts the fifth more that overprovisioning briefly takes.
 func (m *MachineDraft) addresses() int {
@@ -48,24 +56,21 @@ func (m *MachineDraft) addresses() int {
 	return m.Count
 }
 
-// readMachine reads a VM or a scale set.
-func (d *Draft) readMachine(o *tree.Object, kind resources.Kind, name source.Field) {
-	m := d.readMachineKeys(o, kind, name)
-	if o.Format == config.HCL {
-		m.Temporary = o.Flag("temporary", false)
-	}
-	if name.Text != "" && strings.Trim(name.Text, "0123456789") == "" {
-		o.Log.Errorf(name.At, "Invalid VM name", "Azure refuses a host name of digits alone. Add a letter.")
-	}
-	if m.IsWindows() {
-		m.checkWindows(name, m.HostNames())
-	}
-	d.hosts.addMachine(m, name)
-}
-
 // machineReader returns the reader of VMs or of scale sets.
 func machineReader(kind resources.Kind) func(*Draft, *tree.Object, source.Field) {
-	return func(d *Draft, o *tree.Object, name source.Field) { d.readMachine(o, kind, name) }
+	return func(d *Draft, o *tree.Object, name source.Field) {
+		m := d.readMachineKeys(o, kind, name)
+		if o.Format == config.HCL {
+			m.Temporary = o.Flag("temporary", false)
+		}
+		if name.Text != "" && strings.Trim(name.Text, "0123456789") == "" {
+			o.Log.Errorf(name.At, "Invalid VM name", "Azure refuses a host name of digits alone. Add a letter.")
+		}
+		if m.IsWindows() {
+			m.checkWindows(name, m.HostNames())
+		}
+		d.hosts.addMachine(m, name)
+	}
 }
 
 func (d *Draft) readMachineKeys(o *tree.Object, kind resources.Kind, name source.Field) *MachineDraft {
@@ -81,7 +86,7 @@ func (d *Draft) readMachineKeys(o *tree.Object, kind resources.Kind, name source
 		InPlacementGroup:      o.Flag("proximity_placement_group", false),
 		Identity:              readIdentity(o),
 		Password:              d.secrets.readPassword(o, "password"),
-		CustomData:            d.secrets.readCustomData(o),
+		CustomData:            fragmentsOf(d.secrets.deployedPieces(o, "custom_data")),
 		Tags:                  readAzureTags(o, o.Either("azure_tags", "resource_tags")),
 	}}
 	d.Remember(m.Name, o)

@@ -46,7 +46,7 @@ func (r *hclReader) readMountBlock(o *tree.Object, b *hcleval.Block) {
 	s := r.addStep(o, b.Label, config.NodeScript)
 	script := scripts.Mount()
 	s.Script = script.Name
-	s.Origin = "embedded"
+	s.Origin = embeddedOrigin
 	s.Revision = script.Revision
 	s.Sudo = true
 	if !r.Options.SkipScripts {
@@ -66,8 +66,8 @@ func (r *hclReader) readMountBlock(o *tree.Object, b *hcleval.Block) {
 	}
 	m.options = append(m.options, readMountOptions(o)...)
 	s.env = []piece.EnvEntry{
-		{Name: "AZRIG_MOUNT_NAME", Pieces: []piece.Piece{piece.Data(mark)}},
-		{Name: "AZRIG_MOUNT_ACCOUNT", Pieces: []piece.Piece{piece.Data(m.account)}},
+		piece.Env("AZRIG_MOUNT_NAME", piece.Data(mark)),
+		piece.Env("AZRIG_MOUNT_ACCOUNT", piece.Data(m.account)),
 	}
 
 	// The server and the key are evaluated as any step's inputs are.
@@ -111,7 +111,7 @@ func (r *hclReader) readMountKey(s *StepDraft, b *hcleval.Block, m mountDraft) h
 	}
 	key := r.hcl.ReadLateKey(s.Object, b, "key")
 	given := key != nil
-	keyless := r.draft.storage.readKeyless(s, m)
+	keyless := r.storage.readKeyless(s, m)
 	switch at := s.Object.KeyAt("key"); {
 	case given && m.kind == "nfs":
 		r.Log.Errorf(at, "Conflicting keys", "NFS admits hosts by their network, and takes no key. Remove it.")
@@ -129,7 +129,7 @@ func (r *hclReader) readMountKey(s *StepDraft, b *hcleval.Block, m mountDraft) h
 		r.Log.Errorf(at, "Missing key", "A config without a resource_group does not ask Azure for the account's key. Set key from a sensitive variable.")
 	default:
 		lookup := resources.Lookup{Kind: resources.StorageKey, Name: m.account}
-		s.env = append(s.env, piece.EnvEntry{Name: keyVariable, Pieces: []piece.Piece{piece.Macro(lookup.String(), lookup)}})
+		s.env = append(s.env, piece.Env(keyVariable, piece.Lookup(lookup)))
 	}
 	return nil
 }
@@ -144,10 +144,7 @@ func (r *hclReader) readMountSource(o *tree.Object) mountDraft {
 	}
 	o.Refuse([]string{"export"}, "Conflicting keys", "%s is for a plain NFS server. With account, name a share or a container.")
 	m := mountDraft{account: naming.StorageAccount.Read(r.Log, tree.Reference(r.Log, o.Get("account"), "account", "storage_account"))}
-	own := resources.StorageAccount{}
-	if i := slices.IndexFunc(r.Config.Cluster.StorageAccounts, func(a resources.StorageAccount) bool { return a.Name == m.account }); i >= 0 {
-		own = r.Config.Cluster.StorageAccounts[i]
-	}
+	own, _ := storageAccount(r.Config, m.account)
 	if o.Get("container") != nil {
 		o.Refuse([]string{"share", "protocol"}, "Conflicting keys", "%s is for Azure Files, and this mounts a container. Remove one of the two.")
 		m.kind = "blob"
@@ -212,11 +209,11 @@ func (r *hclReader) readMountPath(o *tree.Object) string {
 		return ""
 	}
 	folder := path.Clean(written.Text)
-	hides := func(needed string) bool { return folder == "/" || strings.HasPrefix(needed+"/", folder+"/") }
+	hides := func(needed string) bool { return folder == "/" || isWithin(needed, folder) }
 	needed := []string{"/home/" + r.Config.Cluster.AdminUser, "/var/lib/azrig", "/etc", "/usr/bin", "/run", "/dev", "/proc", "/sys"}
 	if i := slices.IndexFunc(needed, hides); i >= 0 {
 		r.Log.Errorf(written.At, "Invalid mount point", "A mount on %s would hide %s, and shut azrig out of the host. Choose another, such as /shared.", folder, needed[i])
-	} else if len(r.draft.hosts.machines) > 0 && strings.HasPrefix(folder+"/", "/mnt/") {
+	} else if len(r.hosts.machines) > 0 && isWithin(folder, "/mnt") {
 		r.Log.Warnf(written.At, "Mount on the temporary disk", "Azure puts its temporary disk on /mnt, which can hide this mount after a restart. Choose another path, such as /shared.")
 	}
 	return folder
@@ -230,8 +227,8 @@ func (l *stepList) checkMounts() {
 			continue
 		}
 		for _, other := range earlier {
-			shared := func(host string) bool { return other.touches(host, l.tags) }
-			if strings.HasPrefix(other.MountPath+"/", s.MountPath+"/") && (s.Tag == other.Tag || slices.ContainsFunc(l.tags[s.Tag], shared)) {
+			shared := func(host string) bool { return l.runsOn(other, host) }
+			if isWithin(other.MountPath, s.MountPath) && (s.Tag == other.Tag || slices.ContainsFunc(l.tags[s.Tag], shared)) {
 				l.Log.Errorf(s.Object.ValueAt("path"), "Mounts overlap", "This would hide mount %q on %s. Choose another path, or put the outer mount first.", other.Name, other.MountPath)
 			}
 		}

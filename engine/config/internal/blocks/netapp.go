@@ -19,9 +19,7 @@ import (
 const maxPoolTiB = 2048
 
 func (d *Draft) readNetApp(o *tree.Object, name source.Field) {
-	naming.NetAppAccount.Check(d.Log, name)
-	d.Remember(name.Text, o)
-	d.storage.storageNames.Claim(d.Log, "storage name", name)
+	d.storage.claim(o, name, naming.NetAppAccount)
 	subnet := o.RequiredText("subnet")
 	account := resources.NetAppAccount{Name: name.Text, Subnet: naming.Subnet.Read(d.Log, subnet), Directory: d.storage.readDirectory(o)}
 	d.storage.netAppSubnets = append(d.storage.netAppSubnets, source.Field{Text: account.Subnet, At: subnet.At})

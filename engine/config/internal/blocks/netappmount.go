@@ -15,7 +15,6 @@ import (
 
 const (
 	mountScriptStem = "auto_netappfiles_mount"
-	generatedOrigin = "generated"
 	// mountRevision stands for the script's text in a step's hash. Raise it only
 	// if hosts must run the script again.
 	mountRevision = 2
@@ -42,9 +41,8 @@ func (f *scriptFinder) attachMountScript(s *StepDraft, name string) bool {
 	}
 	if s.env == nil {
 		s.mountedPool = pool
-		s.env = mountEnv(mountedVolumes(f.Config.Cluster.NetAppAccounts, pool))
 		s.MayNotMount = true // unless it turns out to be the step's own script
-		f.markVolumes(s)
+		f.passVolumes(s, pool)
 	}
 	if !f.Options.SkipScripts {
 		s.Files = append(s.Files, config.File{Name: name, Mode: executable, Content: []byte(mountScript)})
@@ -59,46 +57,27 @@ func hasPool(accounts []resources.NetAppAccount, name string) bool {
 	})
 }
 
-// mountedVolume is a NetApp volume that the mount script mounts.
-type mountedVolume struct {
-	name, folder string
-	address      resources.Lookup
-}
-
-// mountedVolumes returns the NFS volumes of one pool, or of all if only is empty.
-func mountedVolumes(accounts []resources.NetAppAccount, only string) []mountedVolume {
-	var volumes []mountedVolume
-	for _, account := range accounts {
+// passVolumes tells the mount script the NFS volumes of one pool, or of all if only is
+// empty. It marks their lines in fstab, so that hosts lose a volume when the config does.
+func (f *scriptFinder) passVolumes(s *StepDraft, only string) {
+	mark := f.Config.Cluster.Name + ".netapp:"
+	s.Mounts = map[string]string{}
+	count := 0
+	for _, account := range f.Config.Cluster.NetAppAccounts {
 		for _, pool := range account.Pools {
 			for _, volume := range pool.Volumes {
 				if volume.CIFS || volume.Mount == "" || only != "" && only != pool.Name {
 					continue
 				}
+				count++
+				folder := path.Clean(volume.Mount)
 				address := resources.Lookup{Kind: resources.MountIP, Name: account.Name, Item: pool.Name, Path: volume.Name}
-				volumes = append(volumes, mountedVolume{volume.Name, path.Clean(volume.Mount), address})
+				s.env = append(s.env,
+					piece.Env(fmt.Sprint("AZRIG_NETAPP_SOURCE_", count), piece.Lookup(address), piece.Data(":/"+volume.Name)),
+					piece.Env(fmt.Sprint("AZRIG_NETAPP_MOUNT_", count), piece.Data(folder)))
+				s.Mounts[mark+volume.Name] = strings.NewReplacer(`\`, `\134`, " ", `\040`).Replace(folder)
 			}
 		}
 	}
-	return volumes
-}
-
-func mountEnv(volumes []mountedVolume) []piece.EnvEntry {
-	var env []piece.EnvEntry
-	for i, volume := range volumes {
-		env = append(env,
-			piece.EnvEntry{Name: fmt.Sprint("AZRIG_NETAPP_SOURCE_", i+1), Pieces: []piece.Piece{piece.Macro(volume.address.String(), volume.address), piece.Data(":/" + volume.name)}},
-			piece.EnvEntry{Name: fmt.Sprint("AZRIG_NETAPP_MOUNT_", i+1), Pieces: []piece.Piece{piece.Data(volume.folder)}})
-	}
-	return append(env, piece.EnvEntry{Name: "AZRIG_NETAPP_VOLUMES", Pieces: []piece.Piece{piece.Data(strconv.Itoa(len(volumes)))}})
-}
-
-// markVolumes has the mount script mark its lines in fstab, so that hosts lose a
-// volume when the config does.
-func (f *scriptFinder) markVolumes(s *StepDraft) {
-	prefix := f.Config.Cluster.Name + ".netapp:"
-	s.env = append(s.env, piece.EnvEntry{Name: "AZRIG_NETAPP_MARK", Pieces: []piece.Piece{piece.Data(prefix)}})
-	s.Mounts = map[string]string{}
-	for _, volume := range mountedVolumes(f.Config.Cluster.NetAppAccounts, s.mountedPool) {
-		s.Mounts[prefix+volume.name] = strings.NewReplacer(`\`, `\134`, " ", `\040`).Replace(volume.folder)
-	}
+	s.env = append(s.env, piece.Env("AZRIG_NETAPP_VOLUMES", piece.Data(strconv.Itoa(count))), piece.Env("AZRIG_NETAPP_MARK", piece.Data(mark)))
 }

@@ -11,6 +11,7 @@ import (
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/engine/internal/list"
 	"azrig/resources"
 )
 
@@ -142,12 +143,9 @@ func (n *networkDraft) checkSubnetUse(netAppSubnets []source.Field) {
 		}
 	}
 	for _, m := range n.hosts.machines {
-		use(source.Field{Text: m.Subnet, At: m.Object.ValueAt("subnet")}, m.addresses())
+		use(m.subnet(), m.addresses())
 	}
-	for _, m := range n.hosts.partitions {
-		use(source.Field{Text: m.Subnet, At: m.Object.ValueAt("subnet")}, 0)
-	}
-	for _, subnet := range n.named {
+	for _, subnet := range slices.Concat(list.Map(n.hosts.partitions, (*MachineDraft).subnet), n.named) {
 		use(subnet, 0)
 	}
 	for _, subnet := range netAppSubnets {
@@ -191,5 +189,5 @@ func (r *hclReader) readNetworkBlock(o *tree.Object, b *hcleval.Block) {
 	if b.Label.Text == "" {
 		naming.Network.Check(r.Log, b.Label)
 	}
-	r.draft.readNetwork(o, b.Label, group, existing || r.Options.NoVNet)
+	r.readNetwork(o, b.Label, group, existing || r.Options.NoVNet)
 }

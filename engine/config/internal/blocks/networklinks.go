@@ -127,9 +127,7 @@ func (n *networkDraft) readGateway(o *tree.Object) *resources.VPNGateway {
 		Name: o.RequiredName("name", naming.Part), Subnet: subnet.Text,
 		Tenant: o.RequiredText("aad_tenant").Text, Audience: o.RequiredText("aad_audience").Text, Issuer: o.RequiredText("aad_issuer").Text,
 	}
-	if name := gateway.Name + "_pip"; gateway.Name != "" && !naming.Part.Matches(name) {
-		n.Log.Errorf(o.ValueAt("name"), "Invalid name", "Its address would be named %q, which is more than 80 characters. Shorten it.", name)
-	}
+	checkAddressName(n.Log, gateway.Name, o.ValueAt("name"))
 	if subnet.Text != "" && !strings.EqualFold(subnet.Text, gatewaySubnet) {
 		n.Log.Errorf(subnet.At, "Invalid gateway subnet", "Azure puts a gateway only in a subnet called %s. Rename %q.", gatewaySubnet, subnet.Text)
 	}
@@ -148,4 +146,11 @@ func (n *networkDraft) readGateway(o *tree.Object) *resources.VPNGateway {
 	}
 	o.Finish()
 	return gateway
+}
+
+// checkAddressName judges the name that a gateway or a bastion gives its public address.
+func checkAddressName(log *source.Report, owner string, at source.Span) {
+	if name := owner + "_pip"; owner != "" && !naming.Part.Matches(name) {
+		log.Errorf(at, "Invalid name", "Its address would be named %q, which is more than 80 characters. Shorten it.", name)
+	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"azrig/engine/config"
 	"azrig/engine/config/internal/source"
+	"azrig/engine/internal/list"
 )
 
 // order numbers the steps and writes the format's rules into After.
@@ -20,10 +21,8 @@ func (l *stepList) order() {
 		return
 	}
 	l.linkImages()
-	for _, s := range slices.Clone(l.all) {
-		if s.Kind == config.Capture {
-			l.placeCapture(s)
-		}
+	for _, s := range l.captures() {
+		l.placeCapture(s)
 	}
 	l.addBarriers()
 	l.tidyAfter()
@@ -53,7 +52,7 @@ func (l *stepList) placeCapture(capture *StepDraft) {
 	from := slices.Index(l.all, capture)
 	to := 0
 	for i, s := range l.all {
-		touches := s.touches(capture.Target.VM, l.tags)
+		touches := l.runsOn(s, capture.Target.VM)
 		if touches || slices.Contains(capture.After, s.Name) {
 			to = i
 		}
@@ -92,4 +91,8 @@ func (l *stepList) tidyAfter() {
 		slices.SortFunc(s.After, func(a, b string) int { return position[a] - position[b] })
 		s.After = slices.Compact(s.After)
 	}
+}
+
+func (l *stepList) captures() []*StepDraft {
+	return list.Filter(l.all, func(s *StepDraft) bool { return s.Kind == config.Capture })
 }

@@ -28,7 +28,8 @@ func TestOrder(t *testing.T) {
 			false, []config.Step{capture, onHosts("a", "build"), onHosts("b", "head")}, []string{"a<", "image<a", "b<"},
 		},
 	} {
-		list := &stepList{File: &tree.File{Config: &config.Config{}}, hosts: &hostSet{}, sequential: test.sequential, tags: map[string][]string{"head": {"head"}, "build": {"builder"}}}
+		file := &tree.File{Config: &config.Config{}}
+		list := &stepList{File: file, hosts: newHostSet(file), sequential: test.sequential, tags: map[string][]string{"head": {"head"}, "build": {"builder"}}}
 		for _, s := range test.steps {
 			list.all = append(list.all, &StepDraft{Step: s})
 		}

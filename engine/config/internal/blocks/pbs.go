@@ -41,7 +41,7 @@ func (l *stepList) checkPBSNode(s, server *StepDraft) {
 		l.Log.Errorf(s.Object.ValueAt("script"), "No PBS server", "A node is added by azrig's %s, which no step runs. Add that step, or put your own %s in scripts/.", scripts.PBSServer, s.Script)
 	case l.hosts.poolsOf(s.Tag) != nil || l.hosts.onPartition(s.Tag) != nil:
 		l.Log.Errorf(s.Object.ValueAt("tag"), "Not for PBS", "The nodes of pools and partitions come and go without a build to tell the server. Give the tag %q only to VMs, scale sets and hosts.", s.Tag)
-	case slices.Index(l.all, s) < slices.Index(l.all, server) && (l.sequential || s.touches(l.tags[server.Tag][0], l.tags)):
+	case slices.Index(l.all, s) < slices.Index(l.all, server) && (l.sequential || l.runsOn(s, l.tags[server.Tag][0])):
 		l.Log.Errorf(s.Object.ValueAt("script"), "Node before server", "This step would wait for the server, which waits for this step. Move it below %s.", server.Script)
 	}
 }

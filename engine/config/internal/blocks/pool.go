@@ -1,7 +1,6 @@
 package blocks
 
 import (
-	"strings"
 	"time"
 
 	"azrig/engine/config/internal/limits"
@@ -66,7 +65,7 @@ func (d *Draft) readMLCompute(o *tree.Object, name source.Field) {
 	if !ml.PublicIP && (m.Subnet == "" || ml.PublicSSH) {
 		d.Log.Errorf(o.KeyAt("public_ip"), "Conflicting keys", "Without a public address, a compute needs a subnet and cannot have ssh_public_access. Change those, or remove public_ip.")
 	}
-	if isReservedAdmin(ml.SSHUser) || strings.Contains(ml.SSHUser, ".") {
+	if isRefusedAdmin(ml.SSHUser) {
 		d.Log.Errorf(o.ValueAt("ssh_user"), "Invalid user name", "Azure refuses %q as a node's admin. Choose another, such as hpcadmin.", ml.SSHUser)
 	}
 	d.hosts.addMachine(m, name)

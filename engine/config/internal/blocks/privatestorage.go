@@ -41,16 +41,10 @@ func (r *storageReader) readPrivate(o *tree.Object) *resources.PrivateAccess {
 
 // checkPrivate gives each private account a subnet: by default that of the first machine, or else the network's first.
 func (r *storageReader) checkPrivate(network *networkDraft) {
-	var usable, defaults []string
-	for _, m := range r.hosts.withPartitions() {
-		defaults = append(defaults, m.Subnet)
-	}
-	if network != nil {
-		usable = network.subnetsForHosts(r.netAppSubnets)
-	}
+	usable := network.subnetsForHosts(r.netAppSubnets)
 	for _, p := range r.private {
 		named := p.Subnet
-		p.Subnet = cmp.Or(slices.Concat([]string{named}, defaults, usable)...)
+		p.Subnet = cmp.Or(slices.Concat([]string{named}, r.hosts.subnets(), usable)...)
 		switch {
 		case r.Partial:
 		case network == nil:
@@ -81,8 +75,7 @@ func (r *storageReader) checkPoolMounts() {
 
 // checkReach refuses a private account to a pool that is outside the network.
 func (r *storageReader) checkReach(m *MachineDraft, account string, at source.Span) {
-	isPrivate := func(a resources.StorageAccount) bool { return a.Name == account && a.Private != nil }
-	if m.Pool != nil && m.Subnet == "" && slices.ContainsFunc(r.Config.Cluster.StorageAccounts, isPrivate) {
+	if own, _ := storageAccount(r.Config, account); m.Pool != nil && m.Subnet == "" && own.Private != nil {
 		r.Log.Errorf(at, "Account is private", "Only the cluster's network reaches %q, and %q is not in it. Give the pool a subnet.", account, m.Name)
 	}
 }
@@ -112,20 +105,18 @@ func (r *storageReader) readKeyless(s *StepDraft, m mountDraft) bool {
 
 func (r *storageReader) useIdentities(s *StepDraft, use resources.ContainerUse) {
 	var identities []string
-	machines := r.hosts.withPartitions()
 	for _, rule := range r.Config.TagRules[s.Tag] {
-		i := slices.IndexFunc(machines, func(m *MachineDraft) bool { return m.Name == rule.Owner })
-		if i < 0 || machines[i].Identity.UserAssigned() == "" {
+		m := r.hosts.machineOrPartition(rule.Owner)
+		if m == nil || m.Identity.UserAssigned() == "" {
 			r.Log.Errorf(s.Object.ValueAt("tag"), "No identity for the mount", "%q takes no key, so each host mounts it as its user-assigned identity, and %q has none. "+
 				`Use a vm, scale_set or slurm_partition with managed_identity = { id = "..." }, or an NFS share.`, use.Account, rule.Owner)
 			return
 		}
-		identity := machines[i].Identity
-		identities = append(identities, rule.Owner+"="+strings.ToLower(identity.ID))
+		identities = append(identities, rule.Owner+"="+strings.ToLower(m.Identity.ID))
 		if s.Skip == "" {
-			identity.Containers = append(identity.Containers, use)
+			m.Identity.Containers = append(m.Identity.Containers, use)
 		}
 	}
 	slices.Sort(identities)
-	s.env = append(s.env, piece.EnvEntry{Name: identitiesVariable, Pieces: []piece.Piece{piece.Data(strings.Join(slices.Compact(identities), " "))}})
+	s.env = append(s.env, piece.Env(identitiesVariable, piece.Data(strings.Join(slices.Compact(identities), " "))))
 }

@@ -1,11 +1,11 @@
 package blocks
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
 	"azrig/engine/config"
+	"azrig/engine/internal/list"
 	"azrig/resources"
 )
 
@@ -44,10 +44,7 @@ func (l *stepList) linkImages() {
 			l.linkMachine(m)
 		}
 	}
-	for _, capture := range l.all {
-		if capture.Kind != config.Capture {
-			continue
-		}
+	for _, capture := range l.captures() {
 		l.linkPromotion(capture)
 		for _, s := range l.all {
 			if s != capture && l.runsOnlyOnImage(s, capture.Target.VM) {
@@ -79,23 +76,17 @@ func (l *stepList) linkMachine(m *MachineDraft) {
 
 // named returns nil if there is no such step.
 func (l *stepList) named(name string) *StepDraft {
-	if i := slices.IndexFunc(l.all, func(s *StepDraft) bool { return s.Name == name }); i >= 0 {
-		return l.all[i]
-	}
-	return nil
+	s, _ := list.Find(l.all, func(s *StepDraft) bool { return s.Name == name })
+	return s
 }
 
 // runsOnlyOnImage reports whether all of a step's hosts boot the image of a VM.
 func (l *stepList) runsOnlyOnImage(s *StepDraft, builder string) bool {
-	boots := func(name string) bool {
-		m := l.hosts.machine(name)
-		return m != nil && builder != "" && m.Image.Builder == builder
-	}
+	boots := func(m *MachineDraft) bool { return m != nil && builder != "" && m.Image.Builder == builder }
 	if s.Kind == config.Capture {
-		return boots(s.Target.VM)
+		return boots(l.hosts.machine(s.Target.VM))
 	}
-	rules := l.Config.TagRules[s.Tag]
-	return len(rules) > 0 && !slices.ContainsFunc(rules, func(rule config.TagRule) bool { return !boots(rule.Owner) })
+	return l.hosts.allOwners(s.Tag, boots)
 }
 
 // linkPromotion counts the fabric of a check as part of it.
@@ -107,7 +98,7 @@ func (l *stepList) linkPromotion(capture *StepDraft) {
 		case s == nil || s.Kind == config.Capture || s.Kind == config.Deprovision:
 			l.Log.Errorf(capture.Object.ValueAt("promote_after"), "Unknown step", "There is no step or check %q. Declare it.", name)
 			continue
-		case !s.touches(target.VM, l.tags):
+		case !l.runsOn(s, target.VM):
 			s.After = append(s.After, capture.Name)
 		}
 		if s.fabric {

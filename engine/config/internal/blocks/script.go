@@ -25,6 +25,13 @@ const (
 	azhpcLibrary = "azhpc-library.sh"
 )
 
+// The origins of scripts that are no files.
+const (
+	embeddedOrigin  = "embedded"
+	generatedOrigin = "generated"
+	inlineOrigin    = "inline"
+)
+
 // scriptFinder finds the scripts and deps of steps: in the project, among the
 // embedded scripts, or in an azhpc checkout.
 type scriptFinder struct {
@@ -77,7 +84,7 @@ func find(folders []string, name string) string {
 // builtIn returns the action that a script name stands for, unless the
 // project has a script of its own by that name.
 func (f *scriptFinder) builtIn(script source.Field) (config.StepKind, bool) {
-	kind, found := builtInKind(script.Text)
+	kind, found := builtInKinds[script.Text]
 	if !found {
 		return "", false
 	}
@@ -154,7 +161,7 @@ func (f *scriptFinder) attachScript(s *StepDraft, script source.Field) {
 			s.Files[0].Mode |= 0o111
 		}
 	case isEmbedded:
-		s.Origin = "embedded"
+		s.Origin = embeddedOrigin
 		s.Revision = embedded.Revision
 		s.attachEmbedded(embedded.Files)
 	default:
@@ -185,7 +192,7 @@ func (f *scriptFinder) attachDeps(s *StepDraft) {
 		}
 	}
 	for _, file := range flat {
-		if !slices.ContainsFunc(s.Files, func(other config.File) bool { return strings.HasPrefix(other.Name+"/", file.Name+"/") }) {
+		if !slices.ContainsFunc(s.Files, func(other config.File) bool { return isWithin(other.Name, file.Name) }) {
 			s.Files = append(s.Files, file)
 		}
 	}

@@ -1,7 +1,6 @@
 package blocks
 
 import (
-	"slices"
 	"strings"
 
 	"azrig/engine/config"
@@ -77,10 +76,6 @@ func (r *secretReader) readPassword(o *tree.Object, key string) resources.Secret
 	return resources.Secret{Lookup: pieces[0].Hidden.Lookup}
 }
 
-func (r *secretReader) readCustomData(o *tree.Object) resources.CustomData {
-	return fragmentsOf(r.deployedPieces(o, "custom_data"))
-}
-
 func fragmentsOf(pieces []piece.Piece) resources.CustomData {
 	var data resources.CustomData
 	for _, p := range piece.Merge(piece.AsData(pieces)) {
@@ -99,8 +94,8 @@ func fragmentsOf(pieces []piece.Piece) resources.CustomData {
 // checkEarlyLookups refuses to deploy a value that only the deployment would make.
 func (r *secretReader) checkEarlyLookups() {
 	for _, early := range r.early {
-		if r.hosts.ownVM(early.lookup) != nil || early.lookup.NeedsSharedKey() && slices.ContainsFunc(r.Config.Cluster.StorageAccounts,
-			func(account resources.StorageAccount) bool { return account.Name == early.lookup.Name }) {
+		_, ownAccount := storageAccount(r.Config, early.lookup.Name)
+		if r.hosts.ownVM(early.lookup) != nil || early.lookup.NeedsSharedKey() && ownAccount {
 			r.Log.Errorf(early.at, "Value not known yet", "This is needed before deployment, but %q exists only afterwards. Pass the value to a step instead.", early.lookup.Name)
 		}
 	}

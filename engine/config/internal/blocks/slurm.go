@@ -15,16 +15,11 @@ import (
 
 const defaultIdleTime = 5 * time.Minute
 
-type partitionDraft struct {
-	*MachineDraft
-	minimum  int
-	idleTime time.Duration
-}
-
 // readPartition reads a slurm_partition, which takes the keys of a VM. A build
 // makes none of its hosts, so its tags have none.
 func (d *Draft) readPartition(o *tree.Object, name source.Field) {
-	p := &partitionDraft{MachineDraft: d.readMachineKeys(o, resources.VM, name), idleTime: readDuration(o, "idle_time", defaultIdleTime, time.Second)}
+	p := d.readMachineKeys(o, resources.VM, name)
+	p.idleTime = readDuration(o, "idle_time", defaultIdleTime, time.Second)
 	p.minimum = o.Integer("min_instances", 0, 0, limits.Instances)
 	if p.minimum > p.Count {
 		d.Log.Errorf(o.ValueAt("min_instances"), "Minimum above maximum", "The partition may have at most %d nodes. Raise instances, or lower this.", p.Count)
@@ -34,8 +29,8 @@ func (d *Draft) readPartition(o *tree.Object, name source.Field) {
 	d.hosts.owners.Claim(d.Log, "name", name)
 }
 
-func (p *partitionDraft) partition() config.Partition {
-	return config.Partition{Machine: p.Machine, Minimum: p.minimum, IdleTime: p.idleTime}
+func (m *MachineDraft) partition() config.Partition {
+	return config.Partition{Machine: m.Machine, Minimum: m.minimum, IdleTime: m.idleTime}
 }
 
 // checkPartitionNames keeps Slurm from taking another machine for one of its
@@ -51,66 +46,55 @@ func (h *hostSet) checkPartitionNames() {
 	}
 }
 
-// slurmCheck judges the steps that run Slurm's scripts against the other steps and the machines.
-type slurmCheck struct {
-	*tree.File
-	hosts *hostSet
-	steps *stepList
-}
-
-func newSlurmCheck(steps *stepList) *slurmCheck {
-	return &slurmCheck{File: steps.File, hosts: steps.hosts, steps: steps}
-}
-
-// check finds what would otherwise show only once the machines are billed.
-func (c *slurmCheck) check() {
-	if c.Partial {
+// checkSlurm finds what would otherwise show only once the machines are billed.
+func (l *stepList) checkSlurm() {
+	if l.Partial {
 		return
 	}
 	var controller *StepDraft
-	for _, s := range c.steps.all {
-		switch hosts := c.steps.tags[s.Tag]; {
+	for _, s := range l.all {
+		switch hosts := l.tags[s.Tag]; {
 		case !s.Runs(scripts.SlurmController):
-		case controller != nil || len(hosts) != 1 || c.hosts.onPartition(s.Tag) != nil:
-			c.Log.Errorf(s.Object.ValueAt("tag"), "Not one Slurm controller", "A cluster has one controller. Run %s in one step, with a tag that one host has.", s.Script)
+		case controller != nil || len(hosts) != 1 || l.hosts.onPartition(s.Tag) != nil:
+			l.Log.Errorf(s.Object.ValueAt("tag"), "Not one Slurm controller", "A cluster has one controller. Run %s in one step, with a tag that one host has.", s.Script)
 			return
 		default:
 			controller = s
 		}
 	}
-	for _, s := range c.steps.all {
+	for _, s := range l.all {
 		if s.Runs(scripts.SlurmNode) || s.Runs(scripts.SlurmLogin) {
-			c.checkSlurmNode(s, controller)
+			l.checkSlurmNode(s, controller)
 		}
 	}
-	for _, p := range c.hosts.partitions {
-		joins := func(s *StepDraft) bool { return s.Runs(scripts.SlurmNode) && c.hosts.hasTag(p.Name, s.Tag) }
-		if controller == nil || !slices.ContainsFunc(c.steps.all, joins) {
+	for _, p := range l.hosts.partitions {
+		joins := func(s *StepDraft) bool { return s.Runs(scripts.SlurmNode) && l.hosts.hasTag(p.Name, s.Tag) }
+		if controller == nil || !slices.ContainsFunc(l.all, joins) {
 			p.Object.Refuse([]string{"min_instances", "idle_time"}, "Key has no effect",
 				"Slurm is told %q only of a partition that runs "+scripts.SlurmNode+". Add that step, or remove the key.")
 		}
 	}
 }
 
-func (c *slurmCheck) checkSlurmNode(s, controller *StepDraft) {
+func (l *stepList) checkSlurmNode(s, controller *StepDraft) {
 	if controller == nil {
-		if s.Origin == "embedded" {
-			c.Log.Errorf(s.Object.ValueAt("script"), "No Slurm controller", "A node takes its key and configuration from the controller. Add a step that runs %s.", scripts.SlurmController)
+		if s.Origin == embeddedOrigin {
+			l.Log.Errorf(s.Object.ValueAt("script"), "No Slurm controller", "A node takes its key and configuration from the controller. Add a step that runs %s.", scripts.SlurmController)
 		}
 		return
 	}
-	head := c.steps.tags[controller.Tag][0]
-	if slices.Index(c.steps.all, s) < slices.Index(c.steps.all, controller) && (c.steps.sequential || s.touches(head, c.steps.tags)) {
-		c.Log.Errorf(s.Object.ValueAt("script"), "Node before controller", "This step would wait for the controller, which waits for this step. Move it below %s.", scripts.SlurmController)
+	head := l.tags[controller.Tag][0]
+	if slices.Index(l.all, s) < slices.Index(l.all, controller) && (l.sequential || l.runsOn(s, head)) {
+		l.Log.Errorf(s.Object.ValueAt("script"), "Node before controller", "This step would wait for the controller, which waits for this step. Move it below %s.", scripts.SlurmController)
 	}
-	for _, m := range c.hosts.withPartitions() {
-		if c.hosts.hasTag(m.Name, s.Tag) {
-			c.checkSlurmImages(s, m, c.hosts.vmOf[strings.ToLower(head)])
+	for _, m := range l.hosts.withPartitions() {
+		if l.hosts.hasTag(m.Name, s.Tag) {
+			l.checkSlurmImages(s, m, l.hosts.vmOf[strings.ToLower(head)])
 		}
 	}
-	for _, p := range c.hosts.partitions {
-		if c.hosts.hasTag(p.Name, s.Tag) {
-			c.checkPartitionMaker(p, controller, head)
+	for _, p := range l.hosts.partitions {
+		if l.hosts.hasTag(p.Name, s.Tag) {
+			l.checkPartitionMaker(p, controller, head)
 		}
 	}
 }
@@ -122,34 +106,34 @@ func isHPCImage(image resources.Image) bool {
 
 // checkSlurmImages finds a node that cannot have its controller's Slurm. That is
 // certain unless a script of the config's own, which may install one, comes first.
-func (c *slurmCheck) checkSlurmImages(s *StepDraft, node, head *MachineDraft) {
+func (l *stepList) checkSlurmImages(s *StepDraft, node, head *MachineDraft) {
 	if head == nil || head.Image.Publisher == "" || node.Image.Publisher == "" || isHPCImage(head.Image) == isHPCImage(node.Image) {
 		return
 	}
-	report := c.Log.Errorf
-	if slices.ContainsFunc(c.steps.all[:slices.Index(c.steps.all, s)+1], func(s *StepDraft) bool { return s.Origin != "embedded" }) {
-		report = c.Log.Warnf
+	report := l.Log.Errorf
+	if slices.ContainsFunc(l.all[:slices.Index(l.all, s)+1], func(s *StepDraft) bool { return s.Origin != embeddedOrigin }) {
+		report = l.Log.Warnf
 	}
 	report(node.Object.ValueAt("image"), "Slurm's versions differ",
 		"An HPC image takes Microsoft's Slurm, and any other its distribution's. Give both %s and its controller %s an HPC image, or neither.", node.Name, head.Name)
 }
 
 // checkPartitionMaker requires the controller to be able to make a partition's nodes.
-func (c *slurmCheck) checkPartitionMaker(p *partitionDraft, controller *StepDraft, head string) {
+func (l *stepList) checkPartitionMaker(p *MachineDraft, controller *StepDraft, head string) {
 	if !p.TakesKey() {
-		c.Log.Errorf(p.Object.KeyAt("password"), "Host takes no key", "azrig could not log in to set up this partition's nodes. Remove the password.")
+		l.Log.Errorf(p.Object.KeyAt("password"), "Host takes no key", "azrig could not log in to set up this partition's nodes. Remove the password.")
 	}
 	// Only an owner can give a node a role, and only within its own scope.
 	roles := []resources.Role{resources.Contributor, resources.Owner}
 	if p.Identity.GetsRole() {
 		roles = roles[1:]
 	}
-	m := c.hosts.vmOf[strings.ToLower(head)]
+	m := l.hosts.vmOf[strings.ToLower(head)]
 	switch {
 	case m != nil && m.Identity.UserAssigned() != "": // preflight reads its roles
 	case m == nil || m.Identity == nil || !slices.Contains(roles, m.Identity.Role):
-		c.Log.Errorf(controller.Object.ValueAt("tag"), "Controller cannot make nodes", "To make the nodes of %q, %s must be a VM with a managed_identity whose role is %q, or with the id of one that has that role.", p.Name, head, roles[0])
+		l.Log.Errorf(controller.Object.ValueAt("tag"), "Controller cannot make nodes", "To make the nodes of %q, %s must be a VM with a managed_identity whose role is %q, or with the id of one that has that role.", p.Name, head, roles[0])
 	case p.Identity != nil && p.Identity.Scope == resources.SubscriptionScope && m.Identity.Scope != resources.SubscriptionScope:
-		c.Log.Errorf(p.Object.KeyAt("managed_identity"), "Controller cannot make nodes", "To give these nodes a role on the subscription, the managed_identity of %s must have that scope too.", head)
+		l.Log.Errorf(p.Object.KeyAt("managed_identity"), "Controller cannot make nodes", "To give these nodes a role on the subscription, the managed_identity of %s must have that scope too.", head)
 	}
 }

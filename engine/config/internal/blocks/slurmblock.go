@@ -29,8 +29,7 @@ var (
 
 // slurmDraft is the slurm block, until it is expanded into steps.
 type slurmDraft struct {
-	*tree.File
-	hosts  *hostSet
+	*Draft
 	object *tree.Object
 	label  source.Field
 	// position is how many steps the config has above the block.
@@ -46,7 +45,7 @@ type slurmDraft struct {
 }
 
 func (r *hclReader) readSlurmBlock(o *tree.Object, b *hcleval.Block) {
-	s := &slurmDraft{File: r.File, hosts: r.draft.hosts, object: o, label: b.Label, position: len(r.draft.steps.all)}
+	s := &slurmDraft{Draft: r.Draft, object: o, label: b.Label, position: len(r.steps.all)}
 	naming.Step.Check(r.Log, b.Label)
 	before := r.Log.Errors
 	s.controller = tree.Reference(r.Log, o.Need("controller"), "controller", "vm", "host")
@@ -67,66 +66,66 @@ func (r *hclReader) readSlurmBlock(o *tree.Object, b *hcleval.Block) {
 	s.checkStateFolder(general)
 	s.settings = append(general.lines(), s.readPartitions()...)
 	s.addTags()
-	r.draft.slurm = s
+	r.slurm = s
 }
 
-func (s *slurmDraft) checkController() {
-	name := s.controller.Text
-	switch m := s.hosts.machine(name); {
-	case name == "", s.Partial:
-	case !slices.Contains(s.hosts.ownerNames, name):
-		s.Log.Errorf(s.controller.At, "Unknown controller", "There is no vm or host %q. %s", name, source.Suggest(name, s.hosts.ownerNames, "Declare it."))
+func (b *slurmDraft) checkController() {
+	name := b.controller.Text
+	switch m := b.hosts.machine(name); {
+	case name == "", b.Partial:
+	case !slices.Contains(b.hosts.ownerNames, name):
+		b.Log.Errorf(b.controller.At, "Unknown controller", "There is no vm or host %q. %s", name, source.Suggest(name, b.hosts.ownerNames, "Declare it."))
 	case m != nil && !m.IsSingleVM():
-		s.Log.Errorf(s.controller.At, "Not one Slurm controller", "%q is a scale set or has several instances. Name a VM with one instance.", name)
+		b.Log.Errorf(b.controller.At, "Not one Slurm controller", "%q is a scale set or has several instances. Name a VM with one instance.", name)
 	default:
-		s.checkMember(name, s.controller.At)
+		b.checkMember(name, b.controller.At)
 	}
 }
 
-func (s *slurmDraft) checkTag(tag source.Field) {
-	rules := s.Config.TagRules[tag.Text]
-	if tag.Text != "" && rules == nil && !s.Partial {
-		known := slices.Sorted(maps.Keys(s.Config.TagRules))
-		s.Log.Errorf(tag.At, "Tag has no hosts", "No machine has the tag %q. %s", tag.Text, source.Suggest(tag.Text, known, "Add it to a machine's tags."))
+func (b *slurmDraft) checkTag(tag source.Field) {
+	rules := b.Config.TagRules[tag.Text]
+	if tag.Text != "" && rules == nil && !b.Partial {
+		known := slices.Sorted(maps.Keys(b.Config.TagRules))
+		b.Log.Errorf(tag.At, "Tag has no hosts", "No machine has the tag %q. %s", tag.Text, source.Suggest(tag.Text, known, "Add it to a machine's tags."))
 	}
 	for _, rule := range rules {
-		s.checkMember(rule.Owner, tag.At)
+		b.checkMember(rule.Owner, tag.At)
 	}
 }
 
 // checkMember refuses a machine that cannot take the block's steps.
-func (s *slurmDraft) checkMember(name string, at source.Span) {
-	isExisting := slices.ContainsFunc(s.Config.Hosts, func(h config.Host) bool { return h.Name == name })
-	switch m := s.hosts.machine(name); {
-	case isExisting && !s.Config.ClusterKey:
-		s.Log.Errorf(at, "No cluster key", "Slurm's hosts reach each other with the cluster's key, which host blocks do not get unasked. Set cluster_key = true in the cluster block.")
+func (b *slurmDraft) checkMember(name string, at source.Span) {
+	isExisting := slices.ContainsFunc(b.Config.Hosts, func(h config.Host) bool { return h.Name == name })
+	switch m := b.hosts.machine(name); {
+	case isExisting && !b.Config.ClusterKey:
+		b.Log.Errorf(at, "No cluster key", "Slurm's hosts reach each other with the cluster's key, which host blocks do not get unasked. Set cluster_key = true in the cluster block.")
 	case m == nil:
 	case m.Pool != nil:
-		s.Log.Errorf(at, "Not for Slurm", "%q is a pool, whose nodes Azure replaces without telling Slurm. Use a scale_set or a slurm_partition.", name)
+		b.Log.Errorf(at, "Not for Slurm", "%q is a pool, whose nodes Azure replaces without telling Slurm. Use a scale_set or a slurm_partition.", name)
 	case !m.TakesKey():
-		s.Log.Errorf(at, "Host takes no key", "%q runs Windows or has a password, so azrig cannot log in to set up Slurm. Use a Linux machine without a password.", name)
+		b.Log.Errorf(at, "Host takes no key", "%q runs Windows or has a password, so azrig cannot log in to set up Slurm. Use a Linux machine without a password.", name)
 	}
 }
 
-func (s *slurmDraft) checkLogin() {
-	if p := s.hosts.onPartition(s.login.Text); p != nil {
-		s.Log.Errorf(s.login.At, "Login node would be deleted", "%q has this tag, and Slurm deletes its nodes when they are idle. Give the tag to a vm or a scale_set.", p.Name)
+func (b *slurmDraft) checkLogin() {
+	if p := b.hosts.onPartition(b.login.Text); p != nil {
+		b.Log.Errorf(b.login.At, "Login node would be deleted", "%q has this tag, and Slurm deletes its nodes when they are idle. Give the tag to a vm or a scale_set.", p.Name)
 	}
 }
 
 // checkStateFolder keeps the queue off the disks that Azure erases, since Slurm would lose every job.
-func (s *slurmDraft) checkStateFolder(general settings) {
-	m := s.hosts.machine(s.controller.Text)
+func (b *slurmDraft) checkStateFolder(general settings) {
+	m := b.hosts.machine(b.controller.Text)
 	erased := []string{"/tmp", "/run", "/var/run", "/dev/shm"}
 	if m != nil {
 		erased = append(erased, "/mnt", "/scratch")
 	}
-	folder, given := general.find("StateSaveLocation")
+	folder, given := general["StateSaveLocation"]
 	switch {
 	case given && slices.ContainsFunc(erased, func(top string) bool { return isWithin(path.Clean(folder.Text), top) }):
-		s.Log.Errorf(folder.At, "Queue would not last", "A restart or a stop erases %s, and every job with it. Leave the setting out, or name a folder on a data disk.", folder.Text)
+		b.Log.Errorf(folder.At, "Queue would not last", "A restart or a stop erases %s, and every job with it. Leave the setting out, or name a folder on a data disk.", folder.Text)
 	case !given && m != nil && m.EphemeralOSDisk != "":
-		s.Log.Errorf(s.controller.At, "Queue would not last",
+		b.Log.Errorf(b.controller.At, "Queue would not last",
 			"%q has an ephemeral boot disk, which Azure may erase, and every job with it. Remove ephemeral_os_disk, or set StateSaveLocation to a folder on a data disk.", m.Name)
 	}
 }
@@ -134,14 +133,14 @@ func (s *slurmDraft) checkStateFolder(general settings) {
 func isWithin(folder, top string) bool { return strings.HasPrefix(folder+"/", top+"/") }
 
 // addTags gives the block's steps their hosts.
-func (s *slurmDraft) addTags() {
-	rules := s.Config.TagRules
+func (b *slurmDraft) addTags() {
+	rules := b.Config.TagRules
 	if rules[controllerTag] != nil || rules[hostsTag] != nil {
-		s.Log.Errorf(s.label.At, "Reserved name", "This block gives the tags %s and %s itself. Remove them from the machines.", controllerTag, hostsTag)
+		b.Log.Errorf(b.label.At, "Reserved name", "This block gives the tags %s and %s itself. Remove them from the machines.", controllerTag, hostsTag)
 	}
-	own := config.TagRule{Tag: controllerTag, Owner: s.controller.Text}
+	own := config.TagRule{Tag: controllerTag, Owner: b.controller.Text}
 	rules[controllerTag] = []config.TagRule{own}
-	for _, rule := range slices.Concat(rules[controllerTag], rules[s.login.Text], rules[s.nodes.Text]) {
+	for _, rule := range slices.Concat(rules[controllerTag], rules[b.login.Text], rules[b.nodes.Text]) {
 		rule.Tag = hostsTag
 		if !slices.Contains(rules[hostsTag], rule) {
 			rules[hostsTag] = append(rules[hostsTag], rule)
@@ -150,11 +149,11 @@ func (s *slurmDraft) addTags() {
 }
 
 // partitionNames are those that azrig gives: see [config.HostPartition].
-func (s *slurmDraft) partitionNames() []string {
+func (b *slurmDraft) partitionNames() []string {
 	var names []string
-	for _, rule := range s.Config.TagRules[s.nodes.Text] {
+	for _, rule := range b.Config.TagRules[b.nodes.Text] {
 		name := rule.Owner
-		if slices.ContainsFunc(s.Config.Hosts, func(h config.Host) bool { return h.Name == name }) {
+		if slices.ContainsFunc(b.Config.Hosts, func(h config.Host) bool { return h.Name == name }) {
 			name = config.HostPartition
 		}
 		names = append(names, name)
@@ -163,25 +162,25 @@ func (s *slurmDraft) partitionNames() []string {
 }
 
 // readPartitions returns a line of slurm.conf for each entry, DEFAULT's first.
-func (s *slurmDraft) readPartitions() []string {
+func (b *slurmDraft) readPartitions() []string {
 	var lines []string
-	names := s.partitionNames()
-	for _, entry := range s.object.Entries("partitions") {
+	names := b.partitionNames()
+	for _, entry := range b.object.Entries("partitions") {
 		name := entry.Key
 		if entry.Value.Force().Kind != tree.Dict {
-			entry.Value.Mismatch(s.Log, "A partition", "an object in { }")
+			entry.Value.Mismatch(b.Log, "A partition", "an object in { }")
 			continue
 		}
-		own := readSettings(s.Log, entry.Value.Members, partitionSettings())
-		_, hasNodes := own.find("Nodes")
+		own := readSettings(b.Log, entry.Value.Members, partitionSettings())
+		_, hasNodes := own["Nodes"]
 		line := strings.Join(append([]string{"PartitionName=" + name.Text}, own.lines()...), " ")
 		switch {
 		case strings.EqualFold(name.Text, "default"):
 			lines = slices.Insert(lines, 0, line)
-		case hasNodes && naming.Part.Check(s.Log, name), slices.Contains(names, name.Text):
+		case hasNodes && naming.Part.Check(b.Log, name), slices.Contains(names, name.Text):
 			lines = append(lines, line)
-		case !hasNodes && !s.hostless && !s.Partial:
-			s.Log.Errorf(name.At, "Unknown partition", "No machine named %q has the tag %q. %s To add a partition, set its Nodes.", name.Text, s.nodes.Text, source.Suggest(name.Text, names, "Correct the name."))
+		case !hasNodes && !b.hostless && !b.Partial:
+			b.Log.Errorf(name.At, "Unknown partition", "No machine named %q has the tag %q. %s To add a partition, set its Nodes.", name.Text, b.nodes.Text, source.Suggest(name.Text, names, "Correct the name."))
 		}
 	}
 	return lines

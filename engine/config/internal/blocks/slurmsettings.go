@@ -8,32 +8,21 @@ import (
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/engine/internal/list"
 )
 
-// setting is one of slurm.conf's, with its name as Slurm's manual spells it.
-type setting struct {
-	name  string
-	value source.Field
-}
-
-type settings []setting
-
-func (all settings) find(name string) (source.Field, bool) {
-	if i := slices.IndexFunc(all, func(s setting) bool { return s.name == name }); i >= 0 {
-		return all[i].value, true
-	}
-	return source.Field{}, false
-}
+// settings are those of slurm.conf, by their names as Slurm's manual spells them.
+type settings map[string]source.Field
 
 // lines are sorted, so that the config's layout is no change.
 func (all settings) lines() []string {
 	var lines []string
-	for _, s := range all {
-		text := s.value.Text
+	for name, value := range all {
+		text := value.Text
 		if text == "" || strings.Contains(text, " ") {
 			text = `"` + text + `"`
 		}
-		lines = append(lines, s.name+"="+text)
+		lines = append(lines, name+"="+text)
 	}
 	slices.Sort(lines)
 	return lines
@@ -41,7 +30,7 @@ func (all settings) lines() []string {
 
 // readSettings takes names in any letter case, as Slurm does, and passes over null.
 func readSettings(log *source.Report, entries []tree.Member, known []string) settings {
-	var all settings
+	all := settings{}
 	taken := naming.Space{}
 	for _, entry := range entries {
 		name := spelledAs(entry.Key.Text, known)
@@ -51,7 +40,7 @@ func readSettings(log *source.Report, entries []tree.Member, known []string) set
 		}
 		isNew := taken.Claim(log, "setting", entry.Key)
 		if isNew && entry.Value.Force().Kind != tree.Null {
-			all = append(all, setting{name, readSettingValue(log, name, entry.Value)})
+			all[name] = readSettingValue(log, name, entry.Value)
 		}
 	}
 	return all
@@ -59,10 +48,8 @@ func readSettings(log *source.Report, entries []tree.Member, known []string) set
 
 // spelledAs returns the name among the known that differs only in letter case, or "".
 func spelledAs(name string, known []string) string {
-	if i := slices.IndexFunc(known, func(other string) bool { return strings.EqualFold(other, name) }); i >= 0 {
-		return known[i]
-	}
-	return ""
+	spelled, _ := list.Find(known, func(other string) bool { return strings.EqualFold(other, name) })
+	return spelled
 }
 
 func reportSetting(log *source.Report, key source.Field, known []string) {
@@ -82,12 +69,8 @@ func reportSetting(log *source.Report, key source.Field, known []string) {
 
 // readSettingValue joins a list with commas, and writes a boolean as YES or NO.
 func readSettingValue(log *source.Report, name string, v *tree.Value) source.Field {
-	items := []*tree.Value{v}
-	if v.Kind == tree.List {
-		items = v.Items
-	}
 	var texts []string
-	for _, item := range items {
+	for _, item := range v.OneOrMany() {
 		f, _ := item.AsText(log, name)
 		if item.Kind == tree.Bool {
 			f.Text = map[string]string{"true": "YES", "false": "NO"}[f.Text]

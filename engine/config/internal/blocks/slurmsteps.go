@@ -8,6 +8,7 @@ import (
 	"azrig/engine/config/internal/piece"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/engine/internal/list"
 	"azrig/scripts"
 )
 
@@ -21,68 +22,60 @@ type slurmStep struct {
 	env          []piece.EnvEntry
 }
 
-// slurmExpansion puts the steps of a slurm block among the config's own.
-type slurmExpansion struct {
-	*slurmDraft
-	draft *Draft
-	steps *stepList
-}
-
 // expandSlurm follows the reading of all other blocks.
 func (d *Draft) expandSlurm() {
 	checkUsers(d.Log, d.users, d.slurm)
 	if d.slurm == nil {
 		return
 	}
-	e := slurmExpansion{slurmDraft: d.slurm, draft: d, steps: d.steps}
-	d.Partial = d.Partial || e.hostless
-	homes := e.findHomes()
+	b := d.slurm
+	d.Partial = d.Partial || b.hostless
+	homes := b.findHomes()
 	var own []*StepDraft
-	for _, step := range e.table(homes) {
+	for _, step := range b.table(homes) {
 		if step.wanted {
-			own = append(own, e.newStep(step))
+			own = append(own, b.newStep(step))
 		}
 	}
-	e.place(own, max(e.position, homes.readyAt))
+	b.place(own, max(b.position, homes.readyAt))
 }
 
 // table has the steps in order. The last makes a host take jobs.
-func (e slurmExpansion) table(homes homeSource) []slurmStep {
-	controller := source.Field{Text: controllerTag, At: e.controller.At}
-	all := source.Field{Text: hostsTag, At: e.nodes.At}
+func (b *slurmDraft) table(homes homeSource) []slurmStep {
+	controller := source.Field{Text: controllerTag, At: b.controller.At}
+	all := source.Field{Text: hostsTag, At: b.nodes.At}
 	server := "slurm.nfs_server"
 	if homes.server != nil {
 		server = homes.server.Name
 	}
 	var version []piece.EnvEntry
-	if e.version != "" {
-		version = []piece.EnvEntry{{Name: "AZRIG_SLURM_VERSION", Pieces: []piece.Piece{piece.Data(e.version)}}}
+	if b.version != "" {
+		version = []piece.EnvEntry{piece.Env("AZRIG_SLURM_VERSION", piece.Data(b.version))}
 	}
-	users := e.draft.users
 	return []slurmStep{
-		{name: "slurm.nfs_server", script: nfsServerScript, tag: controller, wanted: !homes.mounted && homes.server == nil, env: homes.env},
-		{name: "slurm.nfs_client", script: nfsClientScript, tag: all, after: server, wanted: !homes.mounted, env: homes.env},
-		{name: "slurm.users", script: "users.sh", tag: all, wanted: true, args: append(e.homeArguments(homes), users.accounts()...), env: users.keys()},
-		{name: "slurm.accounting", script: scripts.SlurmAccounting, tag: controller, wanted: e.accounting, env: version},
-		{name: "slurm.accounts", script: scripts.SlurmAccounts, tag: controller, wanted: e.accounting, args: users.associations()},
-		{name: "slurm.controller", script: scripts.SlurmController, tag: controller, wanted: true, args: e.settings, env: version},
-		{name: "slurm.login", script: scripts.SlurmLogin, tag: e.login, after: "slurm.controller", wanted: e.login.Text != ""},
-		{name: "slurm.containers", script: scripts.SlurmContainers, tag: all, after: "slurm.controller", wanted: e.containers},
-		{name: "slurm.exporters", script: scripts.MetricsExporters, tag: all, wanted: e.metrics},
-		{name: "slurm.metrics", script: scripts.MetricsServer, tag: controller, after: "slurm.exporters", wanted: e.metrics},
-		{name: "slurm.node", script: scripts.SlurmNode, tag: e.nodes, after: "slurm.controller", wanted: true},
+		{name: "slurm.nfs_server", script: nfsServerScript, tag: controller, wanted: homes.mounts == nil && homes.server == nil, env: homes.env},
+		{name: "slurm.nfs_client", script: nfsClientScript, tag: all, after: server, wanted: homes.mounts == nil, env: homes.env},
+		{name: "slurm.users", script: "users.sh", tag: all, wanted: true, args: append(b.homeArguments(homes), b.users.accounts()...), env: b.users.keys()},
+		{name: "slurm.accounting", script: scripts.SlurmAccounting, tag: controller, wanted: b.accounting, env: version},
+		{name: "slurm.accounts", script: scripts.SlurmAccounts, tag: controller, wanted: b.accounting, args: b.users.associations()},
+		{name: "slurm.controller", script: scripts.SlurmController, tag: controller, wanted: true, args: b.settings, env: version},
+		{name: "slurm.login", script: scripts.SlurmLogin, tag: b.login, after: "slurm.controller", wanted: b.login.Text != ""},
+		{name: "slurm.containers", script: scripts.SlurmContainers, tag: all, after: "slurm.controller", wanted: b.containers},
+		{name: "slurm.exporters", script: scripts.MetricsExporters, tag: all, wanted: b.metrics},
+		{name: "slurm.metrics", script: scripts.MetricsServer, tag: controller, after: "slurm.exporters", wanted: b.metrics},
+		{name: "slurm.node", script: scripts.SlurmNode, tag: b.nodes, after: "slurm.controller", wanted: true},
 	}
 }
 
-func (e slurmExpansion) homeArguments(homes homeSource) []string {
-	args := []string{e.controller.Text}
-	if e.homes != sharedHomes {
-		args = append(args, "homes="+e.homes)
+func (b *slurmDraft) homeArguments(homes homeSource) []string {
+	args := []string{b.controller.Text}
+	if b.homes != sharedHomes {
+		args = append(args, "homes="+b.homes)
 	}
-	if e.homes != sharedHomes && !homes.mounted {
+	if b.homes != sharedHomes && homes.mounts == nil {
 		args = append(args, "target="+sharedHomes)
 	}
-	if e.login.Text != "" && !e.hosts.hasTag(e.controller.Text, e.login.Text) {
+	if b.login.Text != "" && !b.hosts.hasTag(b.controller.Text, b.login.Text) {
 		args = append(args, "server_logins=sudo")
 	}
 	return args
@@ -90,82 +83,83 @@ func (e slurmExpansion) homeArguments(homes homeSource) []string {
 
 // newStep makes the step that a step block with these keys would be. Messages
 // about its tag point at the key that chose its hosts.
-func (e slurmExpansion) newStep(step slurmStep) *StepDraft {
-	body := &tree.Value{Kind: tree.Dict, At: e.label.At}
+func (b *slurmDraft) newStep(step slurmStep) *StepDraft {
+	body := &tree.Value{Kind: tree.Dict, At: b.label.At}
 	body.Add(source.Field{Text: "tag", At: step.tag.At}, tree.TextOf(step.tag.At, piece.Data(step.tag.Text)))
-	body.Add(source.Field{Text: "script", At: e.label.At}, tree.TextOf(e.label.At, piece.Data(step.script)))
-	o := &tree.Object{Log: e.Log, Format: config.HCL, What: e.object.What, Head: e.label.At, Body: body}
-	s := &StepDraft{Step: config.Step{Kind: config.NodeScript, Name: step.name, Tag: step.tag.Text, Sudo: true}, At: e.label.At, Object: o}
+	body.Add(source.Field{Text: "script", At: b.label.At}, tree.TextOf(b.label.At, piece.Data(step.script)))
+	o := &tree.Object{Log: b.Log, Format: config.HCL, What: b.object.What, Head: b.label.At, Body: body}
+	s := &StepDraft{Step: config.Step{Kind: config.NodeScript, Name: step.name, Tag: step.tag.Text, Sudo: true}, At: b.label.At, Object: o}
 	if step.after != "" {
-		s.after = []source.Field{{Text: step.after, At: e.label.At}}
+		s.after = []source.Field{{Text: step.after, At: b.label.At}}
 	}
-	if e.hostless {
+	if b.hostless {
 		s.Skip = "the block has a mistake"
 	}
-	e.attach(s, step.script)
+	b.attach(s, step.script)
 	s.env = step.env
 	if step.script == nfsClientScript {
-		e.addServerAddress(s)
+		b.addServerAddress(s)
 		return s
 	}
-	var args [][]piece.Piece
-	for _, arg := range step.args {
-		args = append(args, []piece.Piece{piece.Data(arg)})
-	}
-	s.addInputs(e.draft.resolver, args, func(config.Facts) (piece.Inputs, error) { return piece.Inputs{Args: args}, nil })
+	args := plainArguments(step.args...)
+	s.addInputs(b.resolver, args, func(config.Facts) (piece.Inputs, error) { return piece.Inputs{Args: args}, nil })
 	return s
 }
 
+func plainArguments(texts ...string) [][]piece.Piece {
+	return list.Map(texts, func(text string) []piece.Piece { return []piece.Piece{piece.Data(text)} })
+}
+
 // attach finds the script. A copy in the project gets the libraries that the embedded one sources.
-func (e slurmExpansion) attach(s *StepDraft, script string) {
-	e.draft.finder.attachScript(s, source.Field{Text: script, At: e.label.At})
+func (b *slurmDraft) attach(s *StepDraft, script string) {
+	b.finder.attachScript(s, source.Field{Text: script, At: b.label.At})
 	embedded, found := scripts.Lookup(script)
 	if !found || s.Revision > 0 {
 		return
 	}
-	deps := &tree.Value{Kind: tree.List, At: e.label.At}
+	deps := &tree.Value{Kind: tree.List, At: b.label.At}
 	for _, file := range embedded.Files[1:] {
-		deps.Items = append(deps.Items, tree.TextOf(e.label.At, piece.Data(file.Name)))
+		deps.Items = append(deps.Items, tree.TextOf(b.label.At, piece.Data(file.Name)))
 	}
-	s.Object.Body.Add(source.Field{Text: "deps", At: e.label.At}, deps)
-	e.draft.finder.attachDeps(s)
+	s.Object.Body.Add(source.Field{Text: "deps", At: b.label.At}, deps)
+	b.finder.attachDeps(s)
 }
 
-func (e slurmExpansion) addServerAddress(s *StepDraft) {
-	name := e.controller.Text
-	s.addInputs(e.draft.resolver, [][]piece.Piece{{piece.Data(name)}}, func(facts config.Facts) (piece.Inputs, error) {
+func (b *slurmDraft) addServerAddress(s *StepDraft) {
+	name := b.controller.Text
+	s.addInputs(b.resolver, plainArguments(name), func(facts config.Facts) (piece.Inputs, error) {
 		address := name
 		if hosts := facts.Hosts[name]; len(hosts) == 1 && hosts[0].PrivateIP != "" {
 			address = hosts[0].PrivateIP
 		}
-		return piece.Inputs{Args: [][]piece.Piece{{piece.Data(address)}}}, nil
+		return piece.Inputs{Args: plainArguments(address)}, nil
 	})
 }
 
 // place inserts the steps at a position, but for the last. That goes as late as it
 // can, so that a node has its drivers and has passed its checks before it takes jobs.
-func (e slurmExpansion) place(own []*StepDraft, position int) {
+func (b *slurmDraft) place(own []*StepDraft, position int) {
 	last := len(own) - 1
-	end := len(e.steps.all)
-	for i, s := range e.steps.all {
+	end := len(b.steps.all)
+	for i, s := range b.steps.all {
 		if slices.ContainsFunc(own, func(other *StepDraft) bool { return strings.EqualFold(other.Name, s.Name) }) {
-			e.Log.Errorf(s.At, "Duplicate name", "The slurm block has a step named %q too. Rename this one.", s.Name)
+			b.Log.Errorf(s.At, "Duplicate name", "The slurm block has a step named %q too. Rename this one.", s.Name)
 		}
-		s.after = e.withOwnSteps(s.after, own)
-		waits := slices.ContainsFunc(s.after, func(f source.Field) bool { return f.Text == own[last].Name })
+		s.after = b.withOwnSteps(s.after, own)
+		waits := hasText(s.after, own[last].Name)
 		if i >= position && (waits || s.Kind == config.LocalScript && !s.ordered) {
 			end = min(end, i)
 		}
 	}
-	all := e.steps.all
-	e.steps.all = slices.Concat(all[:position], own[:last], all[position:end], own[last:], all[end:])
+	all := b.steps.all
+	b.steps.all = slices.Concat(all[:position], own[:last], all[position:end], own[last:], all[end:])
 }
 
 // withOwnSteps replaces a reference to the block by its steps.
-func (e slurmExpansion) withOwnSteps(after []source.Field, own []*StepDraft) []source.Field {
+func (b *slurmDraft) withOwnSteps(after []source.Field, own []*StepDraft) []source.Field {
 	var replaced []source.Field
 	for _, name := range after {
-		if name.Text != e.label.Text {
+		if name.Text != b.label.Text {
 			replaced = append(replaced, name)
 			continue
 		}

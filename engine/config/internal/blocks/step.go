@@ -40,11 +40,8 @@ type StepDraft struct {
 	mountedPool string
 }
 
-func builtInKind(script string) (config.StepKind, bool) {
-	kind, found := map[string]config.StepKind{
-		checkGPUScript: config.GPUCheck, healthScript: config.HealthCheck, deprovisionScript: config.Deprovision, captureScript: config.Capture,
-	}[script]
-	return kind, found
+var builtInKinds = map[string]config.StepKind{
+	checkGPUScript: config.GPUCheck, healthScript: config.HealthCheck, deprovisionScript: config.Deprovision, captureScript: config.Capture,
 }
 
 // stepList holds the steps, checks them together, and puts them in order.
@@ -118,9 +115,9 @@ func (l *stepList) checkMend(s *StepDraft) {
 	}
 }
 
-// touches reports whether the step runs on the host.
-func (s *StepDraft) touches(host string, tags map[string][]string) bool {
-	return slices.Contains(tags[s.Tag], host)
+// runsOn reports whether the step runs on the host.
+func (l *stepList) runsOn(s *StepDraft, host string) bool {
+	return slices.Contains(l.tags[s.Tag], host)
 }
 
 // addInputs gives the step its arguments, as a plan shows them, and the means
@@ -141,4 +138,8 @@ func (s *StepDraft) addInputs(own piece.Resolver, shown [][]piece.Piece, evaluat
 
 func (l *stepList) hasNodeSteps() bool {
 	return slices.ContainsFunc(l.all, func(s *StepDraft) bool { return s.Tag != "" })
+}
+
+func hasText(fields []source.Field, text string) bool {
+	return slices.ContainsFunc(fields, func(f source.Field) bool { return f.Text == text })
 }

@@ -8,6 +8,7 @@ import (
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/engine/internal/list"
 	"azrig/resources"
 )
 
@@ -23,10 +24,20 @@ type storageReader struct {
 	private []privateDraft
 }
 
+// claim takes the name of an account or a file system.
+func (r *storageReader) claim(o *tree.Object, name source.Field, rule naming.Rule) {
+	rule.Check(r.Log, name)
+	r.Remember(name.Text, o)
+	r.storageNames.Claim(r.Log, "storage name", name)
+}
+
+// storageAccount finds one of the config's own.
+func storageAccount(c *config.Config, name string) (resources.StorageAccount, bool) {
+	return list.Find(c.Cluster.StorageAccounts, func(a resources.StorageAccount) bool { return a.Name == name })
+}
+
 func (d *Draft) readStorageAccount(o *tree.Object, name source.Field) {
-	naming.StorageAccount.Check(d.Log, name)
-	d.Remember(name.Text, o)
-	d.storage.storageNames.Claim(d.Log, "storage name", name)
+	d.storage.claim(o, name, naming.StorageAccount)
 	account := resources.StorageAccount{Name: name.Text, SKU: tree.Choice(o, "sku", "Standard_LRS",
 		"Standard_LRS", "Standard_ZRS", "Standard_GRS", "Standard_GZRS", "Standard_RAGRS", "Standard_RAGZRS", "Premium_LRS", "Premium_ZRS")}
 	names := naming.Space{}
@@ -91,12 +102,8 @@ func (r *storageReader) prepareForNFS(o *tree.Object, account *resources.Storage
 	if account.Private != nil {
 		return
 	}
-	for _, m := range r.hosts.withPartitions() {
-		if m.Subnet != "" {
-			account.Subnets = append(account.Subnets, m.Subnet)
-		}
-	}
-	if len(account.Subnets) == 0 && network != nil {
+	account.Subnets = r.hosts.subnets()
+	if len(account.Subnets) == 0 {
 		account.Subnets = network.subnetsForHosts(r.netAppSubnets)
 	}
 	slices.Sort(account.Subnets)
@@ -106,13 +113,27 @@ func (r *storageReader) prepareForNFS(o *tree.Object, account *resources.Storage
 	}
 }
 
-// subnetsForHosts returns the config's subnets but those that Azure keeps for a service.
+// subnetsForHosts returns the config's subnets but those that Azure keeps for a service. n may be nil.
 func (n *networkDraft) subnetsForHosts(netAppSubnets []source.Field) (names []string) {
+	if n == nil {
+		return nil
+	}
 	for _, s := range n.subnets {
-		ofNetApp := slices.ContainsFunc(netAppSubnets, func(f source.Field) bool { return f.Text == s.name })
-		if !ofNetApp && !n.LeadsIn(s.name) {
+		if !hasText(netAppSubnets, s.name) && !n.LeadsIn(s.name) {
 			names = append(names, s.name)
 		}
 	}
 	return names
+}
+
+// readKeep reads HCL's keep for the resource that an object makes. Unlike other
+// flags, it counts whether it is stated: only a stated false lets a destroy delete kept data.
+func readKeep(cluster *resources.Cluster, o *tree.Object, made resources.Ref) {
+	if o.Format != config.HCL || o.Get("keep") == nil {
+		return
+	}
+	if cluster.Keep == nil {
+		cluster.Keep = map[resources.Ref]bool{}
+	}
+	cluster.Keep[made] = o.Flag("keep", true)
 }

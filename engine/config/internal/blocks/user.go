@@ -12,6 +12,7 @@ import (
 	"azrig/engine/config/internal/piece"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/engine/internal/list"
 )
 
 const (
@@ -134,7 +135,7 @@ func (users userList) keys() []piece.EnvEntry {
 	var env []piece.EnvEntry
 	for _, u := range users {
 		if len(u.keys) > 0 {
-			env = append(env, piece.EnvEntry{Name: fmt.Sprint("AZRIG_KEYS_", u.uid), Pieces: []piece.Piece{piece.Data(strings.Join(u.keys, "\n"))}})
+			env = append(env, piece.Env(fmt.Sprint("AZRIG_KEYS_", u.uid), piece.Data(strings.Join(u.keys, "\n"))))
 		}
 	}
 	return env
@@ -142,9 +143,5 @@ func (users userList) keys() []piece.EnvEntry {
 
 // associations are arguments of slurm_accounts.sh.
 func (users userList) associations() []string {
-	var args []string
-	for _, u := range users {
-		args = append(args, u.name+":"+u.account)
-	}
-	return args
+	return list.Map(users, func(u userDraft) string { return u.name + ":" + u.account })
 }

@@ -62,7 +62,16 @@ func JSON(path, target string, options config.Options) (Result, config.Diagnosti
 		return converted, diagnostics
 	}
 	options.SkipScripts = true
-	draft, filled := loadForConversion(path, options)
+	options.NoVNet = options.NoVNet || lacksRanges(path, options)
+	file, ok := tree.ReadFile(path, options)
+	if ok && file.Config.Format != config.JSON {
+		file.Log.Errorf(file.Source.Whole(), "Not JSON", "This config is HCL already. Name an azhpc config with -c.")
+	}
+	if file.Log.Errors > 0 {
+		return Result{}, file.Log.Diagnostics()
+	}
+	draft := blocks.Load(file)
+	filled := excuseVariables(draft.Log)
 	if draft.Log.Errors > 0 {
 		return Result{}, draft.Log.Diagnostics()
 	}
@@ -86,24 +95,14 @@ func JSON(path, target string, options config.Options) (Result, config.Diagnosti
 	return Result{HCL: text, Unset: w.unsetVariables(), Compared: filled}, draft.Log.Diagnostics()
 }
 
-// loadForConversion loads a config whose variables need not be filled in. A
-// network without ranges is taken to exist.
-func loadForConversion(path string, options config.Options) (draft *blocks.Draft, filled bool) {
-	if _, root := peek(path, options); root != nil {
-		vnet := root.Force().Member("vnet")
-		options.NoVNet = options.NoVNet || vnet != nil && !hasRanges(vnet.Force())
+// lacksRanges reports whether a config has a network without ranges, which is taken to exist.
+func lacksRanges(path string, options config.Options) bool {
+	_, root := peek(path, options)
+	if root == nil {
+		return false
 	}
-	file, ok := tree.ReadFile(path, options)
-	draft = blocks.NewDraft(file)
-	if !ok {
-		return draft, false
-	}
-	if draft.Config.Format != config.JSON {
-		draft.Log.Errorf(draft.Source.Whole(), "Not JSON", "This config is HCL already. Name an azhpc config with -c.")
-	} else {
-		draft.Load()
-	}
-	return draft, excuseVariables(draft.Log)
+	vnet := root.Force().Member("vnet")
+	return vnet != nil && !hasRanges(vnet.Force())
 }
 
 // excuseVariables passes over variables without a value, and only warns of
@@ -153,8 +152,7 @@ func newConverter(original *blocks.Draft, target string) *converter {
 	if root == nil || !slices.Equal(e.Names, inFile.Names) || !slices.Equal(e.Names, given.Names) {
 		return nil
 	}
-	draft := blocks.NewDraft(e.File)
-	parsed := draft.Read()
+	draft, parsed := blocks.Read(e.File)
 	if !parsed {
 		return nil
 	}

@@ -28,12 +28,11 @@ func (c *converter) verify(original *blocks.Draft, src *source.File) {
 			options.Vars[name] = c.flagText(c.variableValue(name))
 		}
 	}
-	draft := blocks.NewDraft(tree.NewFile(src.Name, options))
-	draft.Source = src
-	draft.Dir = c.targetDir
-	draft.Config.Stem = c.Config.Stem
-	draft.Config.Format = config.HCL
-	draft.Load()
+	file := tree.NewFile(src, options)
+	file.Dir = c.targetDir
+	file.Config.Stem = c.Config.Stem
+	file.Config.Format = config.HCL
+	draft := blocks.Load(file)
 	for _, f := range draft.Log.Findings {
 		if f.Severity == config.Error {
 			c.findings.Errorf(f.At, "Cannot convert", "The HCL would be refused. %s: %s", f.Summary, f.Detail)

@@ -23,8 +23,7 @@ func TestKindsDecideWhatMayBeDeclaredAndReferredTo(t *testing.T) {
 		`disk "a" {}` + "\n" + `tape "A" {}`:                                               `The store name "A" is already used on line 1.`,
 		`drum "a" {}`:                                                                      "Choose from: disk, locals, tape.",
 	} {
-		file := tree.NewFile("main.hcl", config.Options{})
-		file.Source = source.New("main.hcl", text)
+		file := tree.NewFile(source.New("main.hcl", text), config.Options{})
 		Declare(file, kinds).Start(nil)
 		if got := file.Log.Diagnostics().Error(); !strings.Contains(got, want) || want == "" && got != "" {
 			t.Errorf("%s\ngot %q, want %q", text, got, want)

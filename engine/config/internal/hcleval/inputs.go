@@ -58,7 +58,7 @@ func (f *Module) Inputs(b *Block, check func([]piece.Piece, source.Span)) ([][]p
 			written.Args = append(written.Args, s.finalPieces(arg))
 		}
 		for _, entry := range env {
-			written.Env = append(written.Env, piece.EnvEntry{Name: entry.name, Pieces: s.finalPieces(entry)})
+			written.Env = append(written.Env, piece.Env(entry.name, s.finalPieces(entry)...))
 		}
 		return written, s.log.Err()
 	}

@@ -84,8 +84,7 @@ func SetDefaults(src *source.File, log *source.Report, values map[string]string)
 	if body == nil {
 		return nil, d
 	}
-	f := newModule(tree.NewFile(src.Name, config.Options{Vars: values, SkipScripts: true}))
-	f.Source = src
+	f := newModule(tree.NewFile(src, config.Options{Vars: values, SkipScripts: true}))
 	f.Log = log
 	var replacements []source.Replacement
 	for _, raw := range body.Blocks {

@@ -74,6 +74,9 @@ func Macro(written string, lookup resources.Lookup) Piece {
 	return Piece{written, FromMacro, &Hidden{Reference: lookup.String(), Sensitive: lookup.Sensitive(), Lookup: lookup}}
 }
 
+// Lookup returns a cloud macro that azrig writes itself.
+func Lookup(lookup resources.Lookup) Piece { return Macro(lookup.String(), lookup) }
+
 // HasOrigin reports whether any of the pieces has that origin.
 func HasOrigin(pieces []Piece, from Origin) bool {
 	return slices.ContainsFunc(pieces, func(p Piece) bool { return p.Origin == from })

@@ -171,6 +171,9 @@ type EnvEntry struct {
 	Pieces []Piece
 }
 
+// Env returns a variable whose value is the pieces.
+func Env(name string, pieces ...Piece) EnvEntry { return EnvEntry{name, pieces} }
+
 // Inputs evaluates what the named step was given.
 func (own Resolver) Inputs(step string, written Inputs, facts config.Facts) (config.Inputs, error) {
 	r := &Resolution{Own: own, Facts: facts}

@@ -34,17 +34,17 @@ type File struct {
 	fromEnvironment []string
 }
 
-// NewFile is for a caller that has the text already, and sets Source itself.
-func NewFile(path string, options config.Options) *File {
-	f := &File{Options: options, Log: &source.Report{}, Places: map[string][]*Object{}}
-	f.Config = &config.Config{Path: path, TagRules: map[string][]config.TagRule{}, Sources: &config.Sources{}}
+// NewFile is for a caller that has the text already.
+func NewFile(src *source.File, options config.Options) *File {
+	f := &File{Options: options, Source: src, Log: &source.Report{}, Places: map[string][]*Object{}}
+	f.Config = &config.Config{Path: src.Name, TagRules: map[string][]config.TagRule{}, Sources: &config.Sources{}}
 	f.Config.SetLocator(f.locate)
 	return f
 }
 
 // ReadFile reads a config's text. If it cannot, the file's log says why.
 func ReadFile(path string, options config.Options) (f *File, ok bool) {
-	f = NewFile(path, options)
+	f = NewFile(source.New(path, ""), options)
 	var err error
 	f.Options.WorkDir, err = filepath.Abs(options.WorkDir)
 	absolute := source.Resolve(f.Options.WorkDir, path)

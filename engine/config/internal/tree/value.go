@@ -212,3 +212,11 @@ func ArgumentPieces(v *Value) []piece.Piece {
 func TextOf(at source.Span, pieces ...piece.Piece) *Value {
 	return &Value{Kind: Text, At: at, Text: piece.Join(pieces), Pieces: pieces}
 }
+
+// OneOrMany returns a list's items, and any other value as the only item.
+func (v *Value) OneOrMany() []*Value {
+	if v.Kind == List {
+		return v.Items
+	}
+	return []*Value{v}
+}
