@@ -13,11 +13,12 @@ import (
 	"azrig/engine/config/internal/piece"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/engine/internal/list"
 )
 
 var (
-	// Braces matches what opens and closes a macro in text.
-	Braces = regexp.MustCompile(`\{\{+|\}\}`)
+	// braces matches what opens and closes a macro in text.
+	braces = regexp.MustCompile(`\{\{+|\}\}`)
 	// substitution marks a variable that is meant for bash, as pa$word1 is not.
 	substitution = regexp.MustCompile(`\$\(.+\)|\$\{\w+\}|\\\$|(^|\W)\$([A-Z_][A-Z\d_]*|azhpc_dir)\b`)
 )
@@ -47,9 +48,7 @@ func (e *Expander) evaluate(raw *tree.Value) *tree.Value {
 	case tree.Text:
 		return e.evaluateText(raw.Text, raw.At)
 	case tree.List:
-		for _, item := range raw.Items {
-			v.Items = append(v.Items, e.expand(item))
-		}
+		v.Items = list.Map(raw.Items, e.expand)
 	case tree.Dict:
 		v.Members = e.evaluateMembers(raw.Members)
 	}
@@ -100,30 +99,38 @@ func (e *Expander) evaluateText(text string, at source.Span) *tree.Value {
 	return v
 }
 
-// interpolate replaces each {{macro}}, innermost first. Other braces stay.
-func (e *Expander) interpolate(text string, at source.Span, from piece.Origin) *tree.Value {
-	var pieces []piece.Piece
-	var open []int // where in pieces each unclosed {{ is
+// Interpolate splits text into parts, and replaces each {{ }}, innermost first. Other
+// braces stay. replace gets the parts of one with its braces, and may refuse them.
+func Interpolate[Part any](text string, literal func(string) Part, replace func(braced []Part) ([]Part, bool)) ([]Part, bool) {
+	var parts []Part
+	var open []int // where in parts each unclosed {{ is
 	last := 0
-	for _, match := range Braces.FindAllStringIndex(text, -1) {
-		pieces = append(pieces, piece.Piece{Text: text[last : match[1]-2], Origin: from})
-		last = match[1]
+	for _, match := range braces.FindAllStringIndex(text, -1) {
+		end := match[1]
+		parts = append(parts, literal(text[last:end-2]), literal(text[end-2:end]))
+		last = end
 		if text[match[0]] == '{' {
-			open = append(open, len(pieces))
+			open = append(open, len(parts)-1)
+		} else if len(open) > 0 {
+			start := open[len(open)-1]
+			open = open[:len(open)-1]
+			replacement, ok := replace(parts[start:])
+			if !ok {
+				return nil, false
+			}
+			parts = append(parts[:start], replacement...)
 		}
-		pieces = append(pieces, piece.Piece{Text: text[last-2 : last], Origin: from})
-		if text[match[0]] == '{' || len(open) == 0 {
-			continue
-		}
-		start := open[len(open)-1]
-		open = open[:len(open)-1]
-		replacement, ok := e.replace(pieces[start:], at)
-		if !ok {
-			return &tree.Value{At: at}
-		}
-		pieces = append(pieces[:start], replacement...)
 	}
-	return tree.TextOf(at, piece.Merge(append(pieces, piece.Piece{Text: text[last:], Origin: from}))...)
+	return append(parts, literal(text[last:])), true
+}
+
+func (e *Expander) interpolate(text string, at source.Span, from piece.Origin) *tree.Value {
+	literal := func(text string) piece.Piece { return piece.Piece{Text: text, Origin: from} }
+	pieces, ok := Interpolate(text, literal, func(braced []piece.Piece) ([]piece.Piece, bool) { return e.replace(braced, at) })
+	if !ok {
+		return &tree.Value{At: at}
+	}
+	return tree.TextOf(at, piece.Merge(pieces)...)
 }
 
 // replace returns what stands for one {{ }}, given with its braces.

@@ -10,6 +10,7 @@ import (
 	"azrig/engine/config/internal/piece"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/engine/internal/list"
 )
 
 // SplitMacro reports whether the text has the shape of one of azhpc's macros
@@ -19,17 +20,16 @@ func SplitMacro(text string) (piece.Form, []string, bool) {
 	if rest == "" || len(name) > len("laworkspace") {
 		return piece.Form{}, nil, false
 	}
-	forms := piece.Forms()
-	i := slices.IndexFunc(forms, func(f piece.Form) bool { return string(f.Kind) == name })
-	if i < 0 {
+	form, known := list.Find(piece.Forms(), func(f piece.Form) bool { return string(f.Kind) == name })
+	if !known {
 		return piece.Form{}, nil, false
 	}
-	if forms[i].IsSAS() {
+	if form.IsSAS() {
 		account, target, found := strings.Cut(rest, ".")
-		return forms[i], append([]string{account}, strings.Split(target, ",")...), found
+		return form, append([]string{account}, strings.Split(target, ",")...), found
 	}
 	args := strings.Split(rest, ".")
-	return forms[i], args, len(args) == len(forms[i].Parts) && !slices.Contains(args, "") && !strings.ContainsAny(rest, " \t\n/:")
+	return form, args, len(args) == len(form.Parts) && !slices.Contains(args, "") && !strings.ContainsAny(rest, " \t\n/:")
 }
 
 // LooksLikeFile tells ip.txt and image.tar.gz from macros.

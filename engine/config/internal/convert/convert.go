@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,6 +20,7 @@ import (
 	"azrig/engine/config/internal/hcleval"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/resources"
 )
 
 // standIn starts the value that a variable without one has while converting.
@@ -81,7 +83,7 @@ func JSON(path, target string, options config.Options) (Result, config.Diagnosti
 		draft.Log.Errorf(draft.Source.Whole(), "Cannot read the config", "It changed while it was read. Try again.")
 		return Result{}, draft.Log.Diagnostics()
 	}
-	w := newBlockWriter(c)
+	w := blockWriter{c}
 	text := hclwrite.Format([]byte(w.file()))
 	w.checkTarget(target)
 	if src := source.New(target, string(text)); !filled {
@@ -176,27 +178,27 @@ func (c *converter) fromTarget(path string) string {
 
 // keyFolder returns the folder that holds the cluster's key, or the target's
 // own if there is no key yet.
-func (w *blockWriter) keyFolder() string {
+func (w blockWriter) keyFolder() string {
 	for _, dir := range []string{w.Options.WorkDir, w.Dir} {
 		if _, err := os.Stat(filepath.Join(dir, filepath.Base(w.Config.SSHKey))); err == nil {
 			return dir
 		}
 	}
-	return w.values.targetDir
+	return w.targetDir
 }
 
 // checkTarget warns of what depends on a config's name and folder.
-func (w *blockWriter) checkTarget(target string) {
+func (w blockWriter) checkTarget(target string) {
 	whole := w.Source.Whole()
 	stem := w.Config.Stem
 	if name := filepath.Base(target); name != stem+".hcl" {
 		w.findings.Warnf(whole, "Different name", "As %s, steps no longer run in azhpc_install_%s, where earlier ones left their files. If the cluster is built, name it %[2]s.hcl.", name, stem)
 	}
 	scripts := filepath.Join(w.Dir, "scripts")
-	if _, err := os.Stat(scripts); err == nil && w.Dir != w.values.targetDir {
+	if _, err := os.Stat(scripts); err == nil && w.Dir != w.targetDir {
 		w.findings.Warnf(whole, "Different folder", "%s is not beside %s. Move or link it there.", w.Shown(scripts), target)
 	}
-	if w.Config.CycleCloud == nil || w.values.targetDir == w.Options.WorkDir {
+	if w.Config.CycleCloud == nil || w.targetDir == w.Options.WorkDir {
 		return
 	}
 	for _, cluster := range w.Config.CycleCloud.Clusters {
@@ -204,4 +206,21 @@ func (w *blockWriter) checkTarget(target string) {
 			w.findings.Warnf(whole, "Different folder", "HCL looks for the template %s beside %s. Move or link it there.", cluster.Template, target)
 		}
 	}
+}
+
+// ReplaceCentOS names AlmaLinux wherever the HCL names an image of CentOS, and describes each change.
+func (r *Result) ReplaceCentOS() (changes []string) {
+	// This matches a whole string that names an image, whose last two parts may be computed.
+	name := regexp.MustCompile(`"([\w.-]+):([\w.-]+):[^"\n]*"`)
+	r.HCL = name.ReplaceAllFunc(r.HCL, func(written []byte) []byte {
+		parts := name.FindSubmatch(written)
+		next := resources.Image{Publisher: string(parts[1]), Offer: string(parts[2])}.AfterCentOS()
+		if next == "" {
+			return written
+		}
+		changes = append(changes, fmt.Sprintf("%s with %q", written, next))
+		return []byte(quoted(next))
+	})
+	slices.Sort(changes)
+	return slices.Compact(changes)
 }

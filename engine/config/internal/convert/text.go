@@ -60,7 +60,7 @@ func (l *termList) unmark(marked string, text func(string) string, inner func(te
 
 // present returns a marked text with the values that its terms have now.
 func (l *termList) present(marked string) string {
-	return l.unmark(marked, func(text string) string { return text }, func(t term) string { return t.text })
+	return l.unmark(marked, unchanged, func(t term) string { return t.text })
 }
 
 // only returns the term that is all of a marked text.
@@ -95,28 +95,19 @@ func (c *converter) marked(text string, at source.Span, use usage) string {
 	return marked
 }
 
-// interpolateMarks follows interpolate in package azhpc.
+// interpolateMarks puts a mark in place of each {{ }}.
 func (c *converter) interpolateMarks(text string, at source.Span, use usage) string {
 	if strings.Contains(text, "\x00") {
 		c.findings.Errorf(at, "Cannot convert", "This text has a NUL character. Remove it.")
 		return ""
 	}
-	var marked []byte
-	var open []int // where in marked each unclosed {{ is
-	last := 0
-	for _, match := range azhpc.Braces.FindAllStringIndex(text, -1) {
-		marked = append(marked, text[last:match[1]]...)
-		last = match[1]
-		if text[match[0]] == '{' {
-			open = append(open, len(marked)-2)
-		} else if len(open) > 0 {
-			start := open[len(open)-1]
-			open = open[:len(open)-1]
-			marked = append(marked[:start], c.replaceBraces(string(marked[start:]), at, use)...)
-		}
-	}
-	return string(marked) + text[last:]
+	parts, _ := azhpc.Interpolate(text, unchanged, func(braced []string) ([]string, bool) {
+		return []string{c.replaceBraces(strings.Join(braced, ""), at, use)}, true
+	})
+	return strings.Join(parts, "")
 }
+
+func unchanged(text string) string { return text }
 
 func (c *converter) replaceBraces(braced string, at source.Span, use usage) string {
 	inner := strings.TrimSpace(braced[2 : len(braced)-2])
@@ -142,7 +133,7 @@ func (c *converter) macroMark(marked string, at source.Span, use usage) (string,
 	marked = azhpc.MacroText([]piece.Piece{{Text: marked}}, nil)
 	// A space comes from a value such as "my vault", which is still to be replaced.
 	present := func(marked string) string {
-		return c.marks.unmark(marked, func(text string) string { return text }, func(t term) string { return strings.ReplaceAll(t.text, " ", "") })
+		return c.marks.unmark(marked, unchanged, func(t term) string { return strings.ReplaceAll(t.text, " ", "") })
 	}
 	form, args, found := azhpc.SplitMacro(present(marked))
 	if !found {
@@ -201,7 +192,7 @@ func (l *termList) textCode(marked string, use usage) string {
 		return capitalised(t).code
 	}
 	expands := false
-	literal := l.unmark(marked, func(text string) string { return text }, func(t term) string {
+	literal := l.unmark(marked, unchanged, func(t term) string {
 		expands = expands || t.expands
 		return ""
 	})

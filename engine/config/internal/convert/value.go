@@ -1,7 +1,6 @@
 package convert
 
 import (
-	"encoding/json"
 	"net/netip"
 	"regexp"
 	"slices"
@@ -71,8 +70,8 @@ func (c *converter) written(v *tree.Value) (string, bool) {
 	if !strings.HasPrefix(raw, `"`) {
 		return raw, false
 	}
-	var text string
-	if err := json.Unmarshal([]byte(strings.ReplaceAll(raw, "\t", `\t`)), &text); err != nil {
+	text, err := tree.Unquote(raw)
+	if err != nil {
 		return raw, false
 	}
 	return text, true
@@ -215,7 +214,7 @@ func (c *converter) canStayVariable(written string, v *tree.Value, use usage) bo
 	case variable == nil || variable.sensitive:
 		return false
 	case use == asArgument:
-		return !variable.local && !slices.ContainsFunc(v.Items, func(item *tree.Value) bool { return item.Force().Kind == tree.Bool || expands(item) })
+		return !variable.local && !slices.ContainsFunc(v.Items, func(item *tree.Value) bool { return item.Force().Kind == tree.Bool || piece.Expands(item.Pieces) })
 	}
 	return v.Kind == tree.List || use == asFreeForm
 }

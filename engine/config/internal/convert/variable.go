@@ -11,6 +11,7 @@ import (
 	"azrig/engine/config/internal/piece"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/engine/internal/list"
 )
 
 var notInIdentifier = regexp.MustCompile(`[^\w-]`)
@@ -87,11 +88,6 @@ func secretMembers(v *tree.Value) *tree.Value {
 	return &stripped
 }
 
-// expands reports whether bash would read some of the value as an argument.
-func expands(v *tree.Value) bool {
-	return slices.ContainsFunc(v.Pieces, func(p piece.Piece) bool { return p.Origin == piece.FromUser && strings.ContainsAny(p.Text, "$`") })
-}
-
 // variableMark returns the marked text for variables.a.b.
 func (c *converter) variableMark(marked string, at source.Span, use usage) string {
 	reference := c.marks.present(marked)
@@ -105,7 +101,7 @@ func (c *converter) variableMark(marked string, at source.Span, use usage) strin
 		c.findings.Errorf(at, "Cannot convert", "%s has no value yet. Pass the variable with --var or --var-file.", reference)
 		return ""
 	}
-	t := term{code: v.code(path[1:]), text: now.Text, kind: now.Kind, expands: use == asArgument && expands(now)}
+	t := term{code: v.code(path[1:]), text: now.Text, kind: now.Kind, expands: use == asArgument && piece.Expands(now.Pieces)}
 	if now.Macro() != nil || now.Kind == tree.Broken {
 		t.text = "inner"
 	}
@@ -190,29 +186,29 @@ func (c *converter) behindAliases(v *tree.Value) string {
 }
 
 // variableBlocks must be called last, since it goes by what has been used.
-func (w *blockWriter) variableBlocks() []string {
+func (w blockWriter) variableBlocks() []string {
 	// Writing a local uses others, which may stand before it.
 	codes := map[string]string{}
 	for more := true; more; {
 		more = false
-		for _, name := range w.values.json.Names {
-			if v := w.values.converted[name]; v.local && v.used && codes[name] == "" {
+		for _, name := range w.json.Names {
+			if v := w.converted[name]; v.local && v.used && codes[name] == "" {
 				codes[name] = w.localCode(v)
 				more = true
 			}
 		}
 	}
 	var blocks, locals, pending []string
-	for _, name := range w.values.json.Names {
-		v := w.values.converted[name]
+	for _, name := range w.json.Names {
+		v := w.converted[name]
 		pending = append(pending, w.remarks.take(v.inFile.At)...)
 		switch {
 		case !v.used && tree.IsComment(name):
-			text, _ := w.values.written(v.inFile)
+			text, _ := w.written(v.inFile)
 			pending = append(pending, commentLines(text)...)
 			continue
 		case !v.local:
-			blocks = append(blocks, withRemarks(pending, []string{w.variableBlock(v)})...)
+			blocks = append(blocks, below(pending, w.variableBlock(v)))
 		case v.used:
 			locals = append(locals, pending...)
 			locals = append(locals, v.localName()+" = "+codes[name])
@@ -231,20 +227,20 @@ func (w *blockWriter) variableBlocks() []string {
 
 // isAliasOfGroup recognises azhpc's usual vnet_resource_group, which only says
 // that the network is to be created.
-func (w *blockWriter) isAliasOfGroup(v *convertedVariable) bool {
-	now := w.values.json.Variables[v.name].Value.Force()
-	return w.values.behindAliases(now) == w.values.behindAliases(w.Places[""][0].Get("resource_group"))
+func (w blockWriter) isAliasOfGroup(v *convertedVariable) bool {
+	now := w.json.Variables[v.name].Value.Force()
+	return w.behindAliases(now) == w.behindAliases(w.Places[""][0].Get("resource_group"))
 }
 
-func (w *blockWriter) localCode(v *convertedVariable) string {
+func (w blockWriter) localCode(v *convertedVariable) string {
 	if v.macro != "" {
 		w.findings.Warnf(v.inFile.At, "Variable is fixed", "A variable of HCL's cannot hold a macro, so %s is now a local. Leave out its --var.", v.name)
-		return w.values.marks.quote(w.values.marked(v.macro, v.inFile.At, asSetting))
+		return w.marks.quote(w.marked(v.macro, v.inFile.At, asSetting))
 	}
-	return w.values.value(w.values.json.Variables[v.name].Value, asSetting)
+	return w.value(w.json.Variables[v.name].Value, asSetting)
 }
 
-func (w *blockWriter) variableBlock(v *convertedVariable) string {
+func (w blockWriter) variableBlock(v *convertedVariable) string {
 	var lines []string
 	if v.typeName != "" && v.required {
 		lines = append(lines, "type = "+v.typeName)
@@ -254,9 +250,9 @@ func (w *blockWriter) variableBlock(v *convertedVariable) string {
 	}
 	switch {
 	case !v.required && v.sensitive:
-		lines = append(lines, "default = "+w.values.value(secretMembers(v.inFile), asSetting))
+		lines = append(lines, "default = "+w.value(secretMembers(v.inFile), asSetting))
 	case !v.required:
-		lines = append(lines, "default = "+w.values.value(v.inFile, asSetting))
+		lines = append(lines, "default = "+w.value(v.inFile, asSetting))
 	case !v.used:
 		lines = append(lines, "default = null")
 	case v.withheld:
@@ -269,6 +265,6 @@ func (w *blockWriter) variableBlock(v *convertedVariable) string {
 	return block
 }
 
-func (w *blockWriter) unsetVariables() []string {
-	return slices.DeleteFunc(slices.Clone(w.values.json.Names), func(name string) bool { return !w.values.converted[name].unset || !w.values.converted[name].used })
+func (w blockWriter) unsetVariables() []string {
+	return list.Filter(w.json.Names, func(name string) bool { return w.converted[name].unset && w.converted[name].used })
 }

@@ -13,6 +13,7 @@ import (
 	"azrig/engine/config/internal/blocks"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/engine/internal/list"
 	"azrig/resources"
 )
 
@@ -81,17 +82,10 @@ func (c comparison) compare(from, to *config.Config, hosts map[string][]string) 
 
 func (c comparison) compareCycleCloud(from, to *config.Config, facts config.Facts) {
 	sameProject := func(a, b config.CycleProject) bool {
-		steps := func(p config.CycleProject) (steps []config.Step, background []bool) {
-			for _, s := range p.Steps {
-				steps = append(steps, s.Step)
-				background = append(background, s.Background)
-			}
-			return steps, background
-		}
-		fromSteps, fromBackground := steps(a)
-		toSteps, toBackground := steps(b)
-		c.compareSteps(fromSteps, toSteps, facts)
-		return a.Name == b.Name && a.Spec == b.Spec && a.Version == b.Version && slices.Equal(fromBackground, toBackground)
+		step := func(s config.CycleStep) config.Step { return s.Step }
+		c.compareSteps(list.Map(a.Steps, step), list.Map(b.Steps, step), facts)
+		sameBackground := func(a, b config.CycleStep) bool { return a.Background == b.Background }
+		return a.Name == b.Name && a.Spec == b.Spec && a.Version == b.Version && slices.EqualFunc(a.Steps, b.Steps, sameBackground)
 	}
 	sameCluster := func(a, b config.CycleCluster) bool {
 		return a.Name == b.Name && a.Template == b.Template && reflect.DeepEqual(decodedParameters(a, facts), decodedParameters(b, facts))

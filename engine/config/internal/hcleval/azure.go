@@ -52,7 +52,7 @@ func (a *azureCalls) ask(form piece.Form, args []cty.Value) (cty.Value, error) {
 	sensitive := form.IsSensitive()
 	a.asked = true
 	a.askedSecret = a.askedSecret || sensitive
-	if texts, known := plainTexts(args); known {
+	if texts, known := clearTexts(args); known {
 		lookup, err := form.Lookup(texts)
 		if err != nil {
 			return cty.NilVal, err
@@ -85,18 +85,6 @@ func (a *azureCalls) noteAnswer(form piece.Form, text string) {
 	}
 }
 
-// plainTexts reports whether all the values are known, unmarked scalars.
-func plainTexts(values []cty.Value) ([]string, bool) {
-	var texts []string
-	for _, v := range values {
-		if v.IsMarked() || !v.IsKnown() || v.IsNull() || !v.Type().IsPrimitiveType() {
-			return nil, false
-		}
-		texts = append(texts, scalarText(v))
-	}
-	return texts, true
-}
-
 // expandFunction only marks its text. [scope.pieces] gives it its meaning.
 func expandFunction() function.Function {
 	return function.New(&function.Spec{
@@ -104,11 +92,6 @@ func expandFunction() function.Function {
 		Type:   function.StaticReturnType(cty.String),
 		Impl:   func(args []cty.Value, _ cty.Type) (cty.Value, error) { return args[0].Mark(expandMark{}), nil },
 	})
-}
-
-func marksOf(v cty.Value) cty.ValueMarks {
-	_, marks := v.UnmarkDeep()
-	return marks
 }
 
 func hasSecretVariable(marks cty.ValueMarks) bool {

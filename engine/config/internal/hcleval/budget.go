@@ -92,7 +92,7 @@ func budgetIn(context *hcl.EvalContext) *budget {
 	return nil
 }
 
-// sizeOf stops counting a little above maxWorkBytes.
+// sizeOf stops counting a little above [limits.WorkBytes].
 func sizeOf(v cty.Value) int { return limits.WorkBytes - budgetAfter(v, limits.WorkBytes) }
 
 // costOfTurns counts each turn of a loop as a small value, since it takes time.
@@ -204,4 +204,29 @@ func regexReplaceGrowth(args []cty.Value) (growth float64) {
 		return ""
 	})
 	return growth
+}
+
+// withinSize reports whether a value is small enough to store and print.
+func withinSize(v cty.Value) bool { return budgetAfter(v, limits.ValueBytes) >= 0 }
+
+func budgetAfter(v cty.Value, budget int) int {
+	v, _ = v.Unmark()
+	budget -= 16
+	switch {
+	case !v.IsKnown() || v.IsNull():
+	case v.Type() == cty.String:
+		budget -= len(v.AsString())
+	case v.Type() == cty.Number:
+		if exponent := v.AsBigFloat().MantExp(nil); v.AsBigFloat().IsInf() || max(exponent, -exponent) > 4096 {
+			return -1
+		}
+	case v.CanIterateElements():
+		for _, item := range v.Elements() {
+			budget = budgetAfter(item, budget)
+			if budget < 0 {
+				break
+			}
+		}
+	}
+	return budget
 }

@@ -71,7 +71,7 @@ func (s *scope) elementsOf(b *Block) (elements []element, ok bool) {
 	name := "for_each of " + b.address()
 	s.file.locals[name] = expr
 	whole := s.lookUp("local", name, s.at(expr))
-	if !whole.ok || !s.checkCollection(whole.value, expr) {
+	if !whole.ok || !checkCollection(s.log, whole.value, s.at(expr)) {
 		return nil, false
 	}
 	// An object that is written out gives each instance its own expression, so
@@ -87,25 +87,25 @@ func (s *scope) elementsOf(b *Block) (elements []element, ok bool) {
 			elements = append(elements, element{index.AsString(), cmp.Or[hclsyntax.Expression](written[index.AsString()], computed)})
 			continue
 		}
-		key, plain := plainTexts([]cty.Value{item})
+		key, plain := clearText(item)
 		if !plain {
 			s.log.Errorf(s.at(expr), "Invalid for_each", "The items of a list name the instances, so each must be a string or number that is known now and is no secret. "+
 				"Otherwise give an object, as in { for x in LIST : x.name => x }.")
 			return nil, false
 		}
-		elements = append(elements, element{key[0], &hclsyntax.LiteralValueExpr{Val: item, SrcRange: expr.Range()}})
+		elements = append(elements, element{key, &hclsyntax.LiteralValueExpr{Val: item, SrcRange: expr.Range()}})
 	}
 	return elements, true
 }
 
-func (s *scope) checkCollection(v cty.Value, expr hclsyntax.Expression) bool {
+func checkCollection(log *source.Report, v cty.Value, at source.Span) bool {
 	switch {
 	case v.IsMarked():
-		s.log.Errorf(s.at(expr), "Invalid for_each", "Its keys become names, so it cannot be sensitive. Name the keys in clear, and look the secret up with each.key.")
+		log.Errorf(at, "Invalid for_each", "Its keys become names, so it cannot be sensitive. Name the keys in clear, and look the secret up with each.key.")
 	case !v.IsKnown():
-		s.log.Errorf(s.at(expr), "Invalid for_each", "Its keys must be known before deployment. Compute them from variables and locals.")
+		log.Errorf(at, "Invalid for_each", "Its keys must be known before deployment. Compute them from variables and locals.")
 	case v.IsNull() || !v.CanIterateElements():
-		s.log.Errorf(s.at(expr), "Invalid for_each", `It must be an object, a set or a list, such as ["a", "b"]. For no instances, give [].`)
+		log.Errorf(at, "Invalid for_each", `It must be an object, a set or a list, such as ["a", "b"]. For no instances, give [].`)
 	default:
 		return true
 	}

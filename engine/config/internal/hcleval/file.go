@@ -18,6 +18,7 @@ import (
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/engine/internal/list"
 	"azrig/resources"
 )
 
@@ -86,10 +87,8 @@ type Machines interface {
 
 // kindOf returns the zero value for an unknown type.
 func (f *Module) kindOf(blockType string) Kind {
-	if i := slices.IndexFunc(f.kinds, func(k Kind) bool { return k.Type == blockType }); i >= 0 {
-		return f.kinds[i]
-	}
-	return Kind{}
+	kind, _ := list.Find(f.kinds, func(k Kind) bool { return k.Type == blockType })
+	return kind
 }
 
 // At returns the place of a range of the config's syntax.
@@ -166,10 +165,7 @@ func Declare(file *tree.File, kinds []Kind) *Module {
 }
 
 func (f *Module) declare(blocks []*hclsyntax.Block) {
-	var types []string
-	for _, k := range f.kinds {
-		types = append(types, k.Type)
-	}
+	types := list.Map(f.kinds, func(k Kind) string { return k.Type })
 	for _, b := range blocks {
 		hideSensitiveDefault(f.At(b.TypeRange).File, b)
 		switch at := f.At(b.TypeRange); {
@@ -240,7 +236,7 @@ func (f *Module) refuseBlocks(log *source.Report, body *hclsyntax.Body) {
 
 // OfType returns the blocks of these types, in file order.
 func (f *Module) OfType(types ...string) []*Block {
-	return slices.DeleteFunc(slices.Clone(f.blocks), func(b *Block) bool { return !slices.Contains(types, b.Type) })
+	return list.Filter(f.blocks, func(b *Block) bool { return slices.Contains(types, b.Type) })
 }
 
 // Only returns the one block of a type, or nil.

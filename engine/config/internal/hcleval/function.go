@@ -10,6 +10,8 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
+
+	"azrig/engine/internal/list"
 )
 
 // standardFunctions are the ones that depend on nothing but their arguments.
@@ -57,13 +59,7 @@ func ofStrings(result cty.Type, call func([]string) (cty.Value, error), paramete
 			spec.Params = append(spec.Params, parameter)
 		}
 	}
-	spec.Impl = func(args []cty.Value, _ cty.Type) (cty.Value, error) {
-		texts := make([]string, len(args))
-		for i, arg := range args {
-			texts[i] = arg.AsString()
-		}
-		return call(texts)
-	}
+	spec.Impl = func(args []cty.Value, _ cty.Type) (cty.Value, error) { return call(list.Map(args, cty.Value.AsString)) }
 	return function.New(spec)
 }
 
@@ -82,9 +78,6 @@ func imageFunction() function.Function {
 		if len(args) > 4 {
 			return cty.NilVal, function.NewArgErrorf(4, "image takes a group, a name, a gallery and a version, and no more")
 		}
-		for i, arg := range args {
-			args[i] = strconv.Quote(arg)
-		}
-		return cty.StringVal("image(" + strings.Join(args, ", ") + ")"), nil
+		return cty.StringVal("image(" + strings.Join(list.Map(args, strconv.Quote), ", ") + ")"), nil
 	}, "group", "name", "gallery and version...")
 }

@@ -73,8 +73,8 @@ func (s *scope) keyOf(b *Block, key string, at source.Span) string {
 	if attribute == nil {
 		return ""
 	}
-	texts, _ := plainTexts([]cty.Value{s.named(b.Type+"."+b.Label.Text+"."+key, attribute.Expr, at).value})
-	return strings.Join(texts, "")
+	text, _ := clearText(s.named(b.Type+"."+b.Label.Text+"."+key, attribute.Expr, at).value)
+	return text
 }
 
 // subscription is empty while Azure cannot be asked.

@@ -10,6 +10,7 @@ import (
 
 	"azrig/engine/config/internal/limits"
 	"azrig/engine/config/internal/source"
+	"azrig/engine/internal/list"
 )
 
 // includer gathers the blocks of a config and of the files that it includes.
@@ -67,10 +68,7 @@ func (in *includer) include(name source.Field) []*hclsyntax.Block {
 	path, err := in.PathFrom(name.At, name.Text)
 	unlinked := realPath(in.Stored(path))
 	if i := slices.Index(in.chain, unlinked); i >= 0 {
-		var cycle []string
-		for _, file := range append(slices.Clone(in.chain[i:]), unlinked) {
-			cycle = append(cycle, in.Shown(file))
-		}
+		cycle := append(list.Map(in.chain[i:], in.Shown), in.Shown(unlinked))
 		in.refuse(name.At, "Include cycle", "%s. Remove one of these includes.", strings.Join(cycle, " -> "))
 		return nil
 	}

@@ -17,6 +17,7 @@ import (
 	"azrig/engine/config/internal/piece"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/engine/internal/list"
 )
 
 // input is one argument, environment value or output.
@@ -39,10 +40,7 @@ type input struct {
 func (f *Module) Inputs(b *Block, check func([]piece.Piece, source.Span)) ([][]piece.Piece, func(config.Facts) (piece.Inputs, error)) {
 	before := f.Log.Errors
 	args, env := f.early.inputs(b)
-	var shown [][]piece.Piece
-	for _, arg := range args {
-		shown = append(shown, f.early.shownArgument(arg))
-	}
+	shown := list.Map(args, f.early.shownArgument)
 	for _, in := range slices.Concat(args, env) {
 		check(f.early.pieces(in), f.early.at(in.expr))
 	}
@@ -53,10 +51,7 @@ func (f *Module) Inputs(b *Block, check func([]piece.Piece, source.Span)) ([][]p
 		// Azure is not asked here, so that its answers cannot reach a fingerprint.
 		s := f.afterDeployment(facts)
 		args, env := s.inputs(b)
-		var written piece.Inputs
-		for _, arg := range args {
-			written.Args = append(written.Args, s.finalPieces(arg))
-		}
+		written := piece.Inputs{Args: list.Map(args, s.finalPieces)}
 		for _, entry := range env {
 			written.Env = append(written.Env, piece.Env(entry.name, s.finalPieces(entry)...))
 		}
@@ -101,8 +96,8 @@ func (f *Module) ReadLateKey(o *tree.Object, b *Block, key string) *LateKey {
 	if bare, _ := v.Unmark(); bare.IsNull() || bare.RawEquals(cty.StringVal("")) {
 		return nil
 	}
-	texts, isScalar := plainTexts([]cty.Value{v})
-	return &LateKey{Expr: attribute.Expr, Clear: v.IsKnown() && !v.ContainsMarked(), Text: strings.Join(texts, ""), IsScalar: isScalar}
+	text, isScalar := clearText(v)
+	return &LateKey{Expr: attribute.Expr, Clear: v.IsKnown() && !v.ContainsMarked(), Text: text, IsScalar: isScalar}
 }
 
 // finalPieces is for after deployment, when only macros may still be unknown.
@@ -235,24 +230,13 @@ func (f *Module) sourceOf(in input) string { return f.At(in.expr.Range()).Text()
 
 // shownArgument returns an argument for a plan to show.
 func (s *scope) shownArgument(in input) []piece.Piece {
-	switch marks := marksOf(in.value); {
+	switch _, marks := in.value.UnmarkDeep(); {
 	case in.value.IsKnown(), marks.Has(expandMark{}):
 		return s.pieces(in)
 	case hasSecretVariable(marks):
 		return []piece.Piece{piece.Data(config.SensitiveText)}
 	}
 	return []piece.Piece{piece.Data(s.file.sourceOf(in))}
-}
-
-// shown returns an output's text.
-func (s *scope) shown(in input) string {
-	switch {
-	case in.value.ContainsMarked():
-		return config.SensitiveText
-	case !in.value.IsWhollyKnown():
-		return s.file.sourceOf(in)
-	}
-	return plainText(in.value)
 }
 
 // plainText writes a known, unmarked value: a scalar as it is, others as JSON.
@@ -301,10 +285,21 @@ func (f *Module) evaluateOutputs(facts config.Facts) ([]config.Output, error) {
 		if o.sensitive {
 			evaluated = append(evaluated, config.Output{Name: o.name, Value: config.SensitiveText})
 		} else if v, ok := s.evaluate(o.expr); ok {
-			evaluated = append(evaluated, config.Output{Name: o.name, Value: s.shown(input{value: v, expr: o.expr})})
+			evaluated = append(evaluated, config.Output{Name: o.name, Value: shownOutput(v, s.at(o.expr))})
 		}
 	}
 	return evaluated, cmp.Or(s.azure.failure, s.log.Err())
+}
+
+// shownOutput gives a value that is not known as it is written.
+func shownOutput(v cty.Value, written source.Span) string {
+	switch {
+	case v.ContainsMarked():
+		return config.SensitiveText
+	case !v.IsWhollyKnown():
+		return written.Text()
+	}
+	return plainText(v)
 }
 
 // FreeForm reads an object whose keys and values are all the user's, and which

@@ -91,7 +91,7 @@ func (p *splitter) macro(call *hclsyntax.FunctionCallExpr) (piece.Piece, bool) {
 	for i, arg := range call.Args {
 		args[i], _ = p.scope.evaluate(arg)
 	}
-	texts, plain := plainTexts(args)
+	texts, plain := clearTexts(args)
 	if !plain {
 		return piece.Piece{}, false
 	}

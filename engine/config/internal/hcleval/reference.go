@@ -9,6 +9,7 @@ import (
 
 	"azrig/engine/config"
 	"azrig/engine/config/internal/source"
+	"azrig/engine/internal/list"
 )
 
 // hostSource returns the hosts of a machine or host block.
@@ -42,11 +43,9 @@ func deployedHosts(facts config.Facts) hostSource {
 		return cty.StringVal(text)
 	}
 	return func(owner string) []hostValues {
-		var hosts []hostValues
-		for _, host := range facts.Hosts[owner] {
-			hosts = append(hosts, hostValues{cty.StringVal(host.Name), optional(host.PrivateIP), optional(host.PublicIP), optional(host.FQDN)})
-		}
-		return hosts
+		return list.Map(facts.Hosts[owner], func(host config.HostFacts) hostValues {
+			return hostValues{cty.StringVal(host.Name), optional(host.PrivateIP), optional(host.PublicIP), optional(host.FQDN)}
+		})
 	}
 }
 
@@ -136,21 +135,12 @@ func (s *scope) reportNoAddress(vm, attribute string, at source.Span) {
 	}
 }
 
-// hostsFunction is hosts("tag"): the names of the tag's hosts, in order.
-func (s *scope) hostsFunction() function.Function {
-	return function.New(&function.Spec{
-		Params: []function.Parameter{{Name: "tag", Type: cty.String}},
-		Type:   function.StaticReturnType(cty.List(cty.String)),
-		Impl: func(args []cty.Value, result cty.Type) (cty.Value, error) {
-			if s.hosts == nil {
-				return cty.UnknownVal(result), nil
-			}
-			return s.taggedHosts(args[0].AsString())
-		},
-	})
-}
-
-func (s *scope) taggedHosts(tag string) (cty.Value, error) {
+// taggedHosts is hosts("tag"): the names of the tag's hosts, in order.
+func (s *scope) taggedHosts(args []string) (cty.Value, error) {
+	if s.hosts == nil {
+		return cty.UnknownVal(cty.List(cty.String)), nil
+	}
+	tag := args[0]
 	tags := s.file.Config.TagRules
 	if tags[tag] == nil {
 		known := slices.Sorted(maps.Keys(tags))

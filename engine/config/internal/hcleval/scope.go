@@ -60,10 +60,10 @@ func (s *scope) functionTable() map[string]function.Function {
 	s.functions = standardFunctions()
 	s.budget.meterFunctions(s.functions)
 	s.files = reader{file: s.file, budget: &s.budget}
-	s.functions["file"] = s.files.fileFunction()
-	s.functions["fileexists"] = s.files.fileExistsFunction()
+	s.functions["file"] = ofStrings(cty.String, s.files.text, "path")
+	s.functions["fileexists"] = ofStrings(cty.Bool, s.files.exists, "path")
 	s.functions["templatefile"] = s.files.templateFunction()
-	s.functions["hosts"] = s.hostsFunction()
+	s.functions["hosts"] = ofStrings(cty.List(cty.String), s.taggedHosts, "tag")
 	s.functions["expand"] = expandFunction()
 	for _, form := range piece.Forms() {
 		s.functions[form.Function] = s.azure.lookupFunction(form)
@@ -101,8 +101,8 @@ func (s *scope) evaluate(expr hclsyntax.Expression) (cty.Value, bool) {
 
 // isPlaceholder takes only a whole value, since an inline script may well mention one.
 func isPlaceholder(v cty.Value) bool {
-	texts, plain := plainTexts([]cty.Value{v})
-	return plain && texts[0] != "" && tree.Placeholder.FindString(texts[0]) == texts[0]
+	text, _ := clearText(v)
+	return text != "" && tree.Placeholder.FindString(text) == text
 }
 
 // context holds just what the expression refers to.
@@ -164,7 +164,7 @@ func (s *scope) checkReference(traversal hcl.Traversal) (root, name string, ok b
 	case name == "":
 		s.log.Errorf(at, "Incomplete reference", "Say which one is meant: %s.NAME.", root)
 	case s.file.declared[root+"."+name] == nil && (root != "local" || s.file.locals[name] == nil):
-		s.log.Errorf(at, "Unknown reference", "There is no %s.%s. %s", root, name, s.unknownNameRemedy(root, name))
+		s.log.Errorf(at, "Unknown reference", "There is no %s.%s. %s", root, name, s.file.unknownNameRemedy(root, name))
 	case b == nil && position == 3:
 		keys := s.file.declared[root+"."+name].group.keys
 		s.log.Errorf(at, "Unknown instance", "%s.%s has for_each, and no instance %q. %s", root, name, stepOf(traversal, 2),
@@ -192,13 +192,13 @@ func unknownRootRemedy(root string, roots []string) string {
 	return "Put text in quotes. In a script, write ${NAME} as $${NAME}."
 }
 
-func (s *scope) unknownNameRemedy(root, name string) string {
-	for _, other := range s.file.roots {
-		if slices.Contains(s.file.names[other], name) {
+func (f *Module) unknownNameRemedy(root, name string) string {
+	for _, other := range f.roots {
+		if slices.Contains(f.names[other], name) {
 			return "Did you mean " + other + "." + name + "?"
 		}
 	}
-	return source.Suggest(name, s.file.names[root], "Declare it.")
+	return source.Suggest(name, f.names[root], "Declare it.")
 }
 
 // checkNodes reports repeated keys, and calls that cannot be made. Only the

@@ -7,10 +7,10 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
-	"azrig/engine/config/internal/limits"
 	"azrig/engine/config/internal/piece"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/engine/internal/list"
 	"azrig/resources"
 )
 
@@ -36,14 +36,10 @@ func (s *scope) tree(expr hclsyntax.Expression) *tree.Value {
 	switch expr := expr.(type) {
 	case *hclsyntax.TupleConsExpr:
 		v.Kind = tree.List
-		for _, item := range expr.Exprs {
-			v.Items = append(v.Items, s.tree(item))
-		}
+		v.Items = list.Map(expr.Exprs, s.tree)
 	case *hclsyntax.ObjectConsExpr:
 		v.Kind = tree.Dict
-		s.eachItem(expr, func(key source.Field, item hclsyntax.Expression) {
-			v.Members = append(v.Members, tree.Member{Key: key, Value: s.tree(item)})
-		})
+		s.eachItem(expr, func(key source.Field, item hclsyntax.Expression) { v.Add(key, s.tree(item)) })
 	default:
 		if evaluated, ok := s.evaluate(expr); ok {
 			return s.leaf(input{value: evaluated, expr: expr})
@@ -128,7 +124,7 @@ func fromCty(from cty.Value, at source.Span) *tree.Value {
 	case isMapping(kind):
 		v.Kind = tree.Dict
 		for key, item := range from.Elements() {
-			v.Members = append(v.Members, tree.Member{Key: source.Field{Text: key.AsString(), At: at}, Value: fromCty(item, at)})
+			v.Add(source.Field{Text: key.AsString(), At: at}, fromCty(item, at))
 		}
 	default:
 		v.Kind = tree.List
@@ -187,31 +183,6 @@ func toCty(v *tree.Value) (cty.Value, bool) {
 	return cty.ObjectVal(attributes), true
 }
 
-// withinSize reports whether a value is small enough to store and print.
-func withinSize(v cty.Value) bool { return budgetAfter(v, limits.ValueBytes) >= 0 }
-
-func budgetAfter(v cty.Value, budget int) int {
-	v, _ = v.Unmark()
-	budget -= 16
-	switch {
-	case !v.IsKnown() || v.IsNull():
-	case v.Type() == cty.String:
-		budget -= len(v.AsString())
-	case v.Type() == cty.Number:
-		if exponent := v.AsBigFloat().MantExp(nil); v.AsBigFloat().IsInf() || max(exponent, -exponent) > 4096 {
-			return -1
-		}
-	case v.CanIterateElements():
-		for _, item := range v.Elements() {
-			budget = budgetAfter(item, budget)
-			if budget < 0 {
-				break
-			}
-		}
-	}
-	return budget
-}
-
 // VariableValues returns the variables in clear text. One without a value is broken.
 func (f *Module) VariableValues() []tree.Member {
 	var members []tree.Member
@@ -256,4 +227,25 @@ func (s *scope) nestedBody(body *hclsyntax.Body) *tree.Value {
 		}
 	}
 	return object
+}
+
+// clearText returns a known, unmarked scalar as text, and reports whether the value is one.
+func clearText(v cty.Value) (string, bool) {
+	if v.IsMarked() || !v.IsKnown() || v.IsNull() || !v.Type().IsPrimitiveType() {
+		return "", false
+	}
+	return scalarText(v), true
+}
+
+// clearTexts is [clearText] for all the values.
+func clearTexts(values []cty.Value) ([]string, bool) {
+	var texts []string
+	for _, v := range values {
+		text, ok := clearText(v)
+		if !ok {
+			return nil, false
+		}
+		texts = append(texts, text)
+	}
+	return texts, true
 }

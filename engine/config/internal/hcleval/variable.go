@@ -109,7 +109,7 @@ func (r *variableReader) variable(fromFile *tree.Value) (cty.Value, bool) {
 		described.Overrides = !hasDefault || !v.RawEquals(fallback)
 	}
 	if ok && !described.Secret {
-		described.Text = shownText(v)
+		described.Text, _ = clearText(v)
 	}
 	r.Config.Variables = append(r.Config.Variables, described)
 	return v, ok
@@ -221,12 +221,4 @@ func missingValue(wanted cty.Type) cty.Value {
 		return cty.UnknownVal(wanted)
 	}
 	return cty.StringVal(tree.MissingSecret)
-}
-
-// shownText is empty for a list, an object and null.
-func shownText(value cty.Value) string {
-	if !value.IsKnown() || value.IsNull() || !value.Type().IsPrimitiveType() {
-		return ""
-	}
-	return scalarText(value)
 }

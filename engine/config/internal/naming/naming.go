@@ -3,19 +3,18 @@
 package naming
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"azrig/engine/config/internal/source"
+	"azrig/internal/pattern"
 )
 
 // Rule says which names something may have. Azure's rules are from its
 // page "Naming rules and restrictions for Azure resources".
 type Rule struct {
 	What    string
-	pattern func() *regexp.Regexp
+	pattern *pattern.Pattern
 	Allowed string
 }
 
@@ -29,12 +28,10 @@ const (
 )
 
 // NewRule compiles its pattern on first use, since every command pays for start-up.
-func NewRule(what, pattern, allowed string) Rule {
-	return Rule{what, sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) }), allowed}
-}
+func NewRule(what, expr, allowed string) Rule { return Rule{what, pattern.New(expr), allowed} }
 
 // Matches reports whether the name keeps the rule.
-func (r Rule) Matches(name string) bool { return r.pattern().MatchString(name) }
+func (r Rule) Matches(name string) bool { return r.pattern.MatchString(name) }
 
 // The rules that several kinds of block, or macros, go by.
 var (

@@ -3,12 +3,12 @@ package piece
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"azrig/engine/config/internal/naming"
+	"azrig/engine/internal/list"
 	"azrig/resources"
 )
 
@@ -106,9 +106,5 @@ func withSASOptions(lookup resources.Lookup, options []string) (resources.Lookup
 
 // FormOfFunction finds the macro that an HCL function stands for.
 func FormOfFunction(name string) (Form, bool) {
-	forms := Forms()
-	if i := slices.IndexFunc(forms, func(f Form) bool { return f.Function == name }); i >= 0 {
-		return forms[i], true
-	}
-	return Form{}, false
+	return list.Find(Forms(), func(f Form) bool { return f.Function == name })
 }

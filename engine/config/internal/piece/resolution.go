@@ -9,6 +9,7 @@ import (
 
 	"azrig/engine/config"
 	"azrig/engine/config/internal/source"
+	"azrig/engine/internal/list"
 	"azrig/resources"
 )
 
@@ -81,14 +82,11 @@ func (r *Resolution) WithOwnAddresses(written []Piece) []Piece {
 }
 
 func addressOf(hosts []config.HostFacts, lookup resources.Lookup) string {
-	i := slices.IndexFunc(hosts, func(host config.HostFacts) bool { return strings.EqualFold(host.Name, lookup.Name) })
-	switch {
-	case i < 0:
-		return ""
-	case lookup.Kind == resources.PublicName:
-		return hosts[i].FQDN
+	host, _ := list.Find(hosts, func(host config.HostFacts) bool { return strings.EqualFold(host.Name, lookup.Name) })
+	if lookup.Kind == resources.PublicName {
+		return host.FQDN
 	}
-	return hosts[i].PrivateIP
+	return host.PrivateIP
 }
 
 // Resolve returns the pieces with each macro's value in its place, unless

@@ -17,10 +17,14 @@ var (
 	openName = regexp.MustCompile(`\$\w*$`)
 )
 
-// shellValue turns an argument into data or, if the user wrote $ or a
-// backquote in it, into one double-quoted word of bash.
+// Expands reports whether bash reads an argument: whether the user wrote $ or a backquote in it.
+func Expands(pieces []Piece) bool {
+	return slices.ContainsFunc(pieces, func(p Piece) bool { return p.Origin == FromUser && strings.ContainsAny(p.Text, "$`") })
+}
+
+// shellValue turns an argument into data or, if it expands, into one double-quoted word of bash.
 func shellValue(pieces []Piece) (config.Value, error) {
-	if !slices.ContainsFunc(pieces, func(p Piece) bool { return p.Origin == FromUser && strings.ContainsAny(p.Text, "$`") }) {
+	if !Expands(pieces) {
 		text := Join(pieces)
 		return config.Value{Text: text, Fingerprint: text}, nil
 	}

@@ -181,11 +181,17 @@ func (p *jsonParser) text() string {
 		return ""
 	}
 	p.pos++
-	var text string
-	if err := json.Unmarshal([]byte(strings.ReplaceAll(all[start:p.pos], "\t", `\t`)), &text); err != nil {
+	text, err := Unquote(all[start:p.pos])
+	if err != nil {
 		p.fail(start, p.pos, "Invalid JSON", `This string has a control character or an unknown escape. Write a backslash as \\.`)
 	}
 	return text
+}
+
+// Unquote reads a JSON string, in which a tab may stand as it is.
+func Unquote(quoted string) (text string, err error) {
+	err = json.Unmarshal([]byte(strings.ReplaceAll(quoted, "\t", `\t`)), &text)
+	return text, err
 }
 
 func (p *jsonParser) literal(v *Value) {

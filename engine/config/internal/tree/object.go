@@ -71,7 +71,7 @@ func (o *Object) Get(key string) *Value {
 	return v
 }
 
-// Need is get for a required key.
+// Need is [Object.Get] for a required key.
 func (o *Object) Need(key string) *Value {
 	v := o.Get(key)
 	if v == nil {
@@ -82,13 +82,13 @@ func (o *Object) Need(key string) *Value {
 
 // KeyAt returns the place of a key, or of the object if it lacks that key.
 func (o *Object) KeyAt(key string) source.Span {
-	if i := slices.Index(o.Body.Keys(), key); i >= 0 {
-		return o.Body.Members[i].Key.At
+	if m, found := o.Body.entry(key); found {
+		return m.Key.At
 	}
 	return o.Head
 }
 
-// ValueAt is keyAt for the key's value.
+// ValueAt is [Object.KeyAt] for the key's value.
 func (o *Object) ValueAt(key string) source.Span {
 	if v := o.Body.Member(key); v != nil {
 		return v.At
@@ -220,7 +220,7 @@ func (o *Object) Refuse(keys []string, summary, detail string) {
 	}
 }
 
-// Ignore is refuse for keys that azhpc passes over.
+// Ignore is [Object.Refuse] for keys that azhpc passes over.
 func (o *Object) Ignore(keys []string, detail string) {
 	for _, key := range keys {
 		if !slices.Contains(o.Asked, key) {

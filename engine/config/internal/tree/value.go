@@ -7,6 +7,7 @@ import (
 
 	"azrig/engine/config/internal/piece"
 	"azrig/engine/config/internal/source"
+	"azrig/engine/internal/list"
 	"azrig/resources"
 )
 
@@ -69,10 +70,12 @@ func (v *Value) MovedTo(at source.Span) *Value {
 
 // Member returns the value under a key, or nil.
 func (v *Value) Member(key string) *Value {
-	if i := slices.IndexFunc(v.Members, func(m Member) bool { return m.Key.Text == key }); i >= 0 {
-		return v.Members[i].Value
-	}
-	return nil
+	m, _ := v.entry(key)
+	return m.Value
+}
+
+func (v *Value) entry(key string) (Member, bool) {
+	return list.Find(v.Members, func(m Member) bool { return m.Key.Text == key })
 }
 
 // Add appends a key to an object.
@@ -90,11 +93,7 @@ func (v *Value) Branch(key string) *Value {
 
 // Keys returns an object's keys in order.
 func (v *Value) Keys() []string {
-	keys := make([]string, len(v.Members))
-	for i, m := range v.Members {
-		keys[i] = m.Key.Text
-	}
-	return keys
+	return list.Map(v.Members, func(m Member) string { return m.Key.Text })
 }
 
 // IsScalar reports whether the value is a string, a number or a boolean.
