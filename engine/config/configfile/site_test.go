@@ -67,6 +67,17 @@ func TestAMountWithoutAKeyUsesTheIdentityOrTheNetwork(t *testing.T) {
 	}
 }
 
+func TestSlurmsTagsAreKnownAboveItsBlock(t *testing.T) {
+	identity := "managed_identity = { id = " + siteIdentity + " }\n"
+	mount := "mount \"m\" {\ntag = \"slurm.hosts\"\npath = \"/sets\"\naccount = \"store\"\ncontainer = \"data\"\n}\n"
+	blocks := keylessAccounts + mount + namedStep("s", "head", `args = hosts("slurm.controller")`) + slurmWith("")
+	c := hclWith(blocks, "public_ip", identity+"public_ip", "instances", identity+"instances").mustLoad(t, config.Options{})
+	equal(t, stepNames(c)[:3], []string{"m", "s", "slurm.nfs_server"})
+	for _, m := range c.Cluster.Machines[:2] {
+		equal(t, m.Identity.Containers, []resources.ContainerUse{{Account: "store", Name: "data"}})
+	}
+}
+
 func TestMistakesInPrivateStorage(t *testing.T) {
 	const container = "account = \"store\"\ncontainer = \"data\"\n"
 	identified := func(keys string) files {

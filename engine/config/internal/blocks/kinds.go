@@ -25,6 +25,8 @@ const (
 	machineStage
 	storageStage
 	lustreStage
+	// slurmStage gives tags that any step may use.
+	slurmStage
 	stepStage
 	cycleProjectStage
 	cycleClusterStage
@@ -104,7 +106,7 @@ func kinds() []kind {
 		{block: "check", stage: stepStage, space: stepSpace, attributes: named, readHCL: (*hclReader).readCheckBlock},
 		{block: "image", stage: stepStage, space: stepSpace, makes: resources.TypeVersion, attributes: named, readHCL: (*hclReader).readImageBlock},
 		{block: "mount", stage: stepStage, space: stepSpace, attributes: named, readHCL: (*hclReader).readMountBlock},
-		{block: "slurm", stage: stepStage, space: stepSpace, single: true, attributes: named, readHCL: (*hclReader).readSlurmBlock},
+		{block: "slurm", stage: slurmStage, space: stepSpace, single: true, attributes: named, readHCL: (*hclReader).readSlurmBlock},
 		{block: "user", stage: stepStage, nameable: true, read: (*Draft).readUser},
 		{
 			block: "storage_account", stage: storageStage, nameable: true, inAzure: true, makes: resources.TypeStorageAccount, keeps: true,

@@ -45,7 +45,9 @@ type slurmDraft struct {
 }
 
 func (r *hclReader) readSlurmBlock(o *tree.Object, b *hcleval.Block) {
-	s := &slurmDraft{Draft: r.Draft, object: o, label: b.Label, position: len(r.steps.all)}
+	// Each block above it in its name space becomes one step.
+	position := slices.Index(r.blocks(func(k kind) bool { return k.space == stepSpace }), b)
+	s := &slurmDraft{Draft: r.Draft, object: o, label: b.Label, position: position}
 	naming.Step.Check(r.Log, b.Label)
 	before := r.Log.Errors
 	s.controller = tree.Reference(r.Log, o.Need("controller"), "controller", "vm", "host")
