@@ -133,6 +133,22 @@ func TestHCLImageTargets(t *testing.T) {
 	}
 }
 
+func TestASequentialConfigLinksItsImagesToo(t *testing.T) {
+	load := func(tests string) (*config.Config, config.Diagnostics) {
+		blocks := imageWith("promote_after = "+tests) + namedStep("smoke", "gpu", "")
+		return hclWith(blocks, "admin_user", "sequential = true\nadmin_user", `image("images", "gpu")`, "image.img").load(t, config.Options{})
+	}
+	c, diagnostics := load("[step.smoke]")
+	if c == nil {
+		t.Fatal(diagnostics)
+	}
+	image := c.Cluster.Machines[1].Image
+	equal(t, []string{image.Group, image.Name, image.Builder}, []string{"rg", "img", "builder"})
+	equal(t, order(c), []string{"img", "smoke < img"})
+	_, diagnostics = load(`["smok"]`)
+	equal(t, underlined(diagnostics), []string{`error «["smok"]» Unknown step: There is no step or check "smok". Declare it.`})
+}
+
 func TestHCLOrder(t *testing.T) {
 	a, b := namedStep("a", "build", ""), namedStep("b", "gpu", "")
 	for _, test := range []struct {

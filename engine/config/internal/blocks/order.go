@@ -13,18 +13,17 @@ import (
 func (l *stepList) order() {
 	l.expandChecks()
 	l.resolveAfter()
+	l.linkImages()
 	if l.sequential {
 		for i := 1; i < len(l.all); i++ {
 			l.all[i].After = append(l.all[i].After, l.all[i-1].Name)
 		}
-		l.tidyAfter()
-		return
+	} else {
+		for _, s := range l.captures() {
+			l.placeCapture(s)
+		}
+		l.addBarriers()
 	}
-	l.linkImages()
-	for _, s := range l.captures() {
-		l.placeCapture(s)
-	}
-	l.addBarriers()
 	l.tidyAfter()
 }
 
