@@ -260,6 +260,15 @@ env = var.pw != "" ? { TOKEN = var.pw } : {}`) + namedStep("list", "head", "args
 	}
 }
 
+func TestAnEmptySecretCountsAsAbsent(t *testing.T) {
+	empty := config.Options{Vars: map[string]string{"pw": ""}}
+	c := hclWith(password, `tags   = ["build"]`, "password = var.pw").mustLoad(t, empty)
+	equal(t, c.Cluster.Machines[2].TakesKey(), true)
+	_, diagnostics := hclWith(password, `tags   = ["build"]`, "password = var.pw\nwindows = true").load(t, empty)
+	equal(t, len(diagnostics), 1)
+	equal(t, diagnostics[0].Summary, "No password")
+}
+
 func TestDiagnosticsKeepSecrets(t *testing.T) {
 	for name, project := range map[string]files{
 		"function":      hclWith(password + stepWith(`args = [tonumber(upper(var.pw))]`)),

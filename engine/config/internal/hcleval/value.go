@@ -63,6 +63,8 @@ func (s *scope) leaf(in input) *tree.Value {
 	case marks.Has(expandMark{}):
 		s.log.Errorf(at, "Misplaced expand", "bash expands only a step's args and env. Remove expand().")
 		return &tree.Value{At: at}
+	case plain.RawEquals(cty.StringVal("")): // It holds no secret, and counts as absent.
+		return fromCty(plain, at)
 	}
 	v := fromCty(in.value, at)
 	if (v.Kind == tree.Sensitive || v.Kind == tree.Late) && plain.Type().IsPrimitiveType() {
