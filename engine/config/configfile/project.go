@@ -16,6 +16,7 @@ import (
 	"azrig/engine/config/internal/hcleval"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/internal/list"
 )
 
 // Init returns the files that make dir a copy of from, which is a config or
@@ -137,9 +138,7 @@ func (p *project) edit(values map[string]string) tree.Declarations {
 			p.editJSON(i, src, values, included)
 		}
 	}
-	slices.Sort(p.declared.All)
-	slices.Sort(p.declared.Unset)
-	return tree.Declarations{All: slices.Compact(p.declared.All), Unset: slices.Compact(p.declared.Unset)}
+	return tree.Declarations{All: list.SortedSet(p.declared.All), Unset: list.SortedSet(p.declared.Unset)}
 }
 
 // edited records a file's new text, which is nil if it has not changed, and its variables.

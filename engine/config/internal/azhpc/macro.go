@@ -10,7 +10,7 @@ import (
 	"azrig/engine/config/internal/piece"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 )
 
 // SplitMacro reports whether the text has the shape of one of azhpc's macros

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"azrig/engine/config/internal/tree"
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/preflight"
 )
@@ -38,7 +39,7 @@ func (d *Draft) readAdminKeys(o *tree.Object) {
 		}
 	}
 	d.adminKeysAt = o.ValueAt("admin_keys")
-	d.Config.Cluster.AdminKeys = slices.Compact(slices.Sorted(slices.Values(keys)))
+	d.Config.Cluster.AdminKeys = list.SortedSet(keys)
 	if count := len(d.Config.Cluster.AdminKeys); count > maxAdminKeys {
 		o.Log.Errorf(d.adminKeysAt, "Too many keys", "A cluster takes %d admin_keys, and these are %d. People who only run jobs can have a user block.", maxAdminKeys, count)
 	}

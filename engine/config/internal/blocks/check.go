@@ -9,6 +9,7 @@ import (
 	"azrig/engine/config/internal/hcleval"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/steps/health"
 )
@@ -97,8 +98,7 @@ func (l *stepList) sizesOf(tag string) (sizes []string) {
 		}
 		sizes = append(sizes, size)
 	}
-	slices.Sort(sizes)
-	return slices.Compact(sizes)
+	return list.SortedSet(sizes)
 }
 
 func (s *StepDraft) readCheck(script string) {

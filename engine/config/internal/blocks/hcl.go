@@ -3,7 +3,7 @@ package blocks
 import (
 	"azrig/engine/config/internal/hcleval"
 	"azrig/engine/config/internal/tree"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources"
 )
 

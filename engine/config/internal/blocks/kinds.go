@@ -8,7 +8,7 @@ import (
 	"azrig/engine/config/internal/hcleval"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources"
 )
 
@@ -179,7 +179,7 @@ func Keys(path string, options config.Options) map[string][]string {
 		if slices.Contains(nameable, blockType) {
 			all = append(all, "name")
 		}
-		keys[blockType] = slices.Compact(slices.Sorted(slices.Values(all)))
+		keys[blockType] = list.SortedSet(all)
 	}
 	return keys
 }

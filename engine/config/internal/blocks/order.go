@@ -5,7 +5,7 @@ import (
 
 	"azrig/engine/config"
 	"azrig/engine/config/internal/source"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 )
 
 // order numbers the steps and writes the format's rules into After.

@@ -10,6 +10,7 @@ import (
 	"azrig/engine/config/internal/piece"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/internal/list"
 	"azrig/resources"
 )
 
@@ -117,6 +118,5 @@ func (r *storageReader) useIdentities(s *StepDraft, use resources.ContainerUse) 
 			m.Identity.Containers = append(m.Identity.Containers, use)
 		}
 	}
-	slices.Sort(identities)
-	s.env = append(s.env, piece.Env(identitiesVariable, piece.Data(strings.Join(slices.Compact(identities), " "))))
+	s.env = append(s.env, piece.Env(identitiesVariable, piece.Data(strings.Join(list.SortedSet(identities), " "))))
 }

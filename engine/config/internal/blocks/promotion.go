@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"azrig/engine/config"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources"
 )
 

@@ -12,6 +12,7 @@ import (
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/internal/list"
 )
 
 const (
@@ -160,7 +161,7 @@ func (b *slurmDraft) partitionNames() []string {
 		}
 		names = append(names, name)
 	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
+	return list.SortedSet(names)
 }
 
 // readPartitions returns a line of slurm.conf for each entry, DEFAULT's first.

@@ -8,7 +8,7 @@ import (
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 )
 
 // settings are those of slurm.conf, by their names as Slurm's manual spells them.

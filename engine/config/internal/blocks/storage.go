@@ -1,14 +1,13 @@
 package blocks
 
 import (
-	"slices"
 	"strings"
 
 	"azrig/engine/config"
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources"
 )
 
@@ -106,8 +105,7 @@ func (r *storageReader) prepareForNFS(o *tree.Object, account *resources.Storage
 	if len(account.Subnets) == 0 {
 		account.Subnets = network.subnetsForHosts(r.netAppSubnets)
 	}
-	slices.Sort(account.Subnets)
-	account.Subnets = slices.Compact(account.Subnets)
+	account.Subnets = list.SortedSet(account.Subnets)
 	if len(account.Subnets) == 0 && !r.Partial {
 		r.Log.Errorf(o.KeyAt("shares"), "No subnet", "An NFS share admits the subnets of this config's machines, or else of the network that it makes. Add one of those, or use SMB.")
 	}

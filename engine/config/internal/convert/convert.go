@@ -20,6 +20,7 @@ import (
 	"azrig/engine/config/internal/hcleval"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/internal/list"
 	"azrig/resources"
 )
 
@@ -221,6 +222,5 @@ func (r *Result) ReplaceCentOS() (changes []string) {
 		changes = append(changes, fmt.Sprintf("%s with %q", written, next))
 		return []byte(quoted(next))
 	})
-	slices.Sort(changes)
-	return slices.Compact(changes)
+	return list.SortedSet(changes)
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
 
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 )
 
 // standardFunctions are the ones that depend on nothing but their arguments.

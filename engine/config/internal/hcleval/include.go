@@ -10,7 +10,7 @@ import (
 
 	"azrig/engine/config/internal/limits"
 	"azrig/engine/config/internal/source"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 )
 
 // includer gathers the blocks of a config and of the files that it includes.

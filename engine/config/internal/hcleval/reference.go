@@ -9,7 +9,7 @@ import (
 
 	"azrig/engine/config"
 	"azrig/engine/config/internal/source"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 )
 
 // hostSource returns the hosts of a machine or host block.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"azrig/engine/config/internal/naming"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"azrig/engine/config"
 	"azrig/engine/config/internal/source"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"azrig/engine/config/internal/piece"
 	"azrig/engine/config/internal/source"
-	"azrig/engine/internal/list"
+	"azrig/internal/list"
 	"azrig/resources"
 )
 
