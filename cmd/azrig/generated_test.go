@@ -19,6 +19,7 @@ import (
 	"azrig/engine"
 	"azrig/engine/config"
 	"azrig/engine/config/configfile"
+	"azrig/internal/testenv"
 	"azrig/resources"
 )
 
@@ -164,7 +165,7 @@ func (p *generatedProject) run(allowed []int, command string, flags ...string) (
 	defer cancel()
 	child := exec.CommandContext(ctx, "azrig", append([]string{command, "--local"}, flags...)...)
 	child.Dir = p.dir
-	child.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + p.dir, "AZRIG_REHEARSAL_HOME=" + filepath.Join(p.dir, ".cloud")}
+	child.Env = []string{"GOGC=400", testenv.Reviewer(), "PATH=" + os.Getenv("PATH"), "HOME=" + p.dir, "AZRIG_REHEARSAL_HOME=" + filepath.Join(p.dir, ".cloud")}
 	printed, _ := child.CombinedOutput() // the exit code is judged below
 	code = child.ProcessState.ExitCode()
 	output = string(printed)

@@ -39,15 +39,16 @@ func (e exitError) Error() string { return fmt.Sprintf("exit status %d", int(e))
 
 func main() {
 	rehearsal.Main()
-	a := newApp(os.Stdin, os.Stdout, os.Stderr)
-	os.Exit(execute(untilSignalled(a.console.In.Terminal), a, append(aliasedCommand(os.Args[0]), os.Args[1:]...)))
+	os.Exit(execute(newApp(os.Stdin, os.Stdout, os.Stderr), os.Args))
 }
 
-func execute(ctx context.Context, a *app, args []string) int {
+// execute runs a command line, which starts with the program's name, and returns the exit code.
+func execute(a *app, args []string) int {
+	ctx := untilSignalled(a.console.In.Terminal)
 	root := newRootCommand(a)
 	allowAbbreviations(root)
 	refuseUnknownTopics(root)
-	root.SetArgs(args)
+	root.SetArgs(append(aliasedCommand(args[0]), args[1:]...))
 	command, err := root.ExecuteContextC(ctx)
 	if err != nil && !a.parsed {
 		err = ui.Usagef("%v\nSee %s --help.", err, command.CommandPath())

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"flag"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,7 +30,35 @@ func TestMain(m *testing.M) {
 	if _, linked := aliases()[filepath.Base(os.Args[0])]; linked {
 		main()
 	}
-	testscript.Main(m, map[string]func(){"azrig": main})
+	testscript.Main(m, map[string]func(){"azrig": mainOnceProbed})
+}
+
+// mainOnceProbed is main for the hundreds of builds that follow [probeNodes].
+func mainOnceProbed() {
+	a := newApp(os.Stdin, os.Stdout, os.Stderr)
+	a.probe = func() error { return nil }
+	os.Exit(execute(a, os.Args))
+}
+
+func TestNothingIsRehearsedWhereNodesCannotRun(t *testing.T) {
+	dir := t.TempDir()
+	home := filepath.Join(dir, "home")
+	t.Setenv("AZRIG_REHEARSAL_HOME", home)
+	out, err := os.Create(filepath.Join(dir, "out"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer out.Close()
+	a := newApp(nil, out, out)
+	a.probe = func() error { return errors.New("no namespaces") }
+	root := newRootCommand(a)
+	root.SetArgs([]string{"build", "--local", "-c", "../../examples/gpu-image"})
+	if err := root.Execute(); err == nil || err.Error() != "no namespaces" {
+		t.Errorf("got %v", err)
+	}
+	if _, err := os.Stat(home); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("the rehearsal's home: %v", err)
+	}
 }
 
 // TestTranscripts runs each file of testdata/script in a rehearsal home of its

@@ -39,7 +39,6 @@ func TestStored(t *testing.T) {
 			Setup: func(env *testscript.Env) error {
 				home := filepath.Join(env.WorkDir, ".cloud")
 				env.Setenv("AZRIG_REHEARSAL_HOME", home)
-				env.Vars = append(env.Vars, testenv.Reviewer())
 				env.Setenv("ARCHIVE", archive)
 				env.Defer(func() { resetRehearsal(t, home) })
 				return nil

@@ -14,9 +14,6 @@ import (
 	"azrig/internal/review"
 )
 
-// Write goes when the local cloud has moved to package review.
-type Write = review.Write
-
 // Check returns an error if the schema of the type does not allow the definition.
 func (v *Validator) Check(w review.Write) error {
 	schema, err := v.schema(w.Type, w.APIVersion)

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"azrig/internal/review"
 	"azrig/internal/testenv"
 )
 
@@ -30,7 +31,7 @@ func TestAWriteIsHeldToItsSchema(t *testing.T) {
 		"misspelt, over some": {rule: object{"priorty": 1}, present: group(nil), want: "priorty"},
 		"another version":     {version: "2026-04-01", want: "no schema"},
 	} {
-		w := Write{Type: "Microsoft.Network/networkSecurityGroups", APIVersion: "2025-07-01", Name: "n", Body: group(test.rule), Present: test.present}
+		w := review.Write{Type: "Microsoft.Network/networkSecurityGroups", APIVersion: "2025-07-01", Name: "n", Body: group(test.rule), Present: test.present}
 		if test.version != "" {
 			w.APIVersion = test.version
 		}
@@ -42,7 +43,7 @@ func TestAWriteIsHeldToItsSchema(t *testing.T) {
 }
 
 func TestAFolderWithoutSchemasPassesNothing(t *testing.T) {
-	if err := New(t.TempDir()).Check(Write{Type: "Microsoft.Compute/images", APIVersion: "2025-11-01"}); err == nil {
+	if err := New(t.TempDir()).Check(review.Write{Type: "Microsoft.Compute/images", APIVersion: "2025-11-01"}); err == nil {
 		t.Error("it passed")
 	}
 }

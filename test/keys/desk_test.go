@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"os"
@@ -23,6 +24,7 @@ import (
 	"azrig/engine"
 	"azrig/engine/config"
 	"azrig/engine/config/configfile"
+	"azrig/internal/poll"
 	"azrig/internal/testenv"
 	"azrig/resources/azure"
 	"azrig/resources/rehearsal"
@@ -294,28 +296,46 @@ var (
 	incidental = regexp.MustCompile(`\.(azrig-[^.]*|privateIPAddress|ipAddress|\w*(Time|On|Date)|etag|nodeDeallocationOption)$|\[azrig-[^\]]*\]\.`)
 )
 
+type storedResource struct {
+	Body       any
+	CustomData string `json:"custom_data"`
+}
+
+// storedJob is zero until the job has ended.
+type storedJob struct{ Ended string }
+
+type storedCloud struct {
+	Groups, Resources map[string]storedResource
+	Machines          map[string]map[string]any
+	Jobs              map[string]storedJob
+}
+
+// settled waits for what goes on after a build, such as a pool's resize.
+func (d *desk) settled() storedCloud {
+	var stored struct{ State storedCloud }
+	schedule := poll.Schedule{Interval: 10 * time.Millisecond, Deadline: time.Now().Add(patience)}
+	must(d.t, poll.Until(d.t.Context(), schedule, func(*poll.Try) (bool, error) {
+		data, err := os.ReadFile(filepath.Join(d.cloud.Home(), "state.json"))
+		if err != nil {
+			return false, err
+		}
+		stored.State = storedCloud{}
+		err = json.Unmarshal(data, &stored)
+		return !slices.Contains(slices.Collect(maps.Values(stored.State.Jobs)), storedJob{}), err
+	}))
+	return stored.State
+}
+
 // azure returns all that the local cloud holds, its machines too, as a line for each value.
 func (d *desk) azure() []string {
-	data, err := os.ReadFile(filepath.Join(d.cloud.Home(), "state.json"))
-	must(d.t, err)
-	type resource struct {
-		Body       any
-		CustomData string `json:"custom_data"`
-	}
-	var stored struct {
-		State struct {
-			Groups, Resources map[string]resource
-			Machines          map[string]map[string]any
-		}
-	}
-	must(d.t, json.Unmarshal(data, &stored))
+	stored := d.settled()
 	var lines []string
-	for _, all := range []map[string]resource{stored.State.Groups, stored.State.Resources} {
+	for _, all := range []map[string]storedResource{stored.Groups, stored.Resources} {
 		for id, r := range all {
 			lines = append(lines, flatten(id, map[string]any{"": r.Body, "custom_data": guid.ReplaceAllStringFunc(r.CustomData, func(s string) string { return s[:8] })})...)
 		}
 	}
-	for _, m := range stored.State.Machines {
+	for _, m := range stored.Machines {
 		for _, key := range []string{"name", "size", "image", "admin_user", "ssh_port", "spot", "subnet", "data_disks"} {
 			lines = append(lines, flatten(fmt.Sprint(m["owner"], ".", key), m[key])...)
 		}
