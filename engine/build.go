@@ -149,6 +149,7 @@ func (b *build) run(ctx context.Context) error {
 	prices := b.engine.askPrices(ctx)
 	clock.preflight = time.Since(clock.began)
 	err := timed(ctx, &clock.deploy, lifetime{b}.renew, b.deploy, b.wake)
+	defer b.handover.Close()
 	_, refused := errors.AsType[*azure.RefusedError](err)
 	if _, misused := errors.AsType[*UsageError](err); refused || misused {
 		return err

@@ -99,22 +99,27 @@ func TestOutputIsShownOnceThoughItsLogIsFetchedAgain(t *testing.T) {
 	}
 }
 
-func TestALargeFileIsSentOnceForAllPasses(t *testing.T) {
-	inCluster(t, "a b", func(c *cluster) {
-		for i := range c.options.Hosts {
-			c.options.Hosts[i].Peer.Address = "10.0.0.1"
-		}
-		large := func(hosts string) Step {
-			s := step("install", hosts)
-			s.Script.Files = append(s.Script.Files, File{Name: "large", Content: make([]byte, 2<<20)})
-			return s
-		}
-		c.early(10*time.Second, nil, "", large("a"))
-		c.wantStarted("install@a 0")
-		c.build(large("a b"))
-		c.wantStarted("install@b 0")
-		if uploads, fetches := c.relay.uploads.Load(), c.relay.fetches.Load(); uploads != 1 || fetches != 1 {
-			t.Errorf("%d uploads and %d fetches, want one of each", uploads, fetches)
-		}
-	})
+func TestALargeFileIsSentOnceForAllPassesOfAHandover(t *testing.T) {
+	large := func(hosts string) Step {
+		s := step("install", hosts)
+		s.Script.Files = append(s.Script.Files, File{Name: "large", Content: make([]byte, 2<<20)})
+		return s
+	}
+	for closed, want := range map[bool][2]int32{false: {1, 1}, true: {2, 0}} {
+		inCluster(t, "a b", func(c *cluster) {
+			for i := range c.options.Hosts {
+				c.options.Hosts[i].Peer.Address = "10.0.0.1"
+			}
+			c.early(10*time.Second, nil, "", large("a"))
+			c.wantStarted("install@a 0")
+			if closed {
+				c.options.Handover.Close()
+			}
+			c.build(large("a b"))
+			c.wantStarted("install@b 0")
+			if got := [2]int32{c.relay.uploads.Load(), c.relay.fetches.Load()}; got != want {
+				t.Errorf("closed %t: the uploads and fetches are %v, want %v", closed, got, want)
+			}
+		})
+	}
 }
