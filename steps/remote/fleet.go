@@ -1,22 +1,20 @@
 package remote
 
-import (
-	"runtime/debug"
-	"sync"
-)
+import "sync"
 
 const (
 	// maxHandshakes keeps a thousand key exchanges from starving each other
 	// past their timeout.
 	maxHandshakes = 64
-	// From largeFleet hosts on, most of the heap is connections, which live as long as the
-	// program. It may then grow by only largeFleetGrowth percent between collections.
-	largeFleet       = 256
-	largeFleetGrowth = 10
+	// From largeFleet hosts on, most of the heap is connections, which live as long as the fleet.
+	largeFleet = 256
 )
 
 // Fleet is a set of connections that share an identity and their jump hosts.
 type Fleet struct {
+	// OnLarge, if set before the first host is added, is called once when there are hundreds.
+	OnLarge func()
+
 	identity   *Identity
 	handshakes chan struct{}
 
@@ -56,8 +54,8 @@ func (f *Fleet) jump(endpoint Endpoint) *Host {
 func (f *Fleet) add(endpoint Endpoint) *Host {
 	host := &Host{Endpoint: endpoint, fleet: f, turn: make(chan struct{}, 1)}
 	f.hosts = append(f.hosts, host)
-	if len(f.hosts) == largeFleet {
-		debug.SetGCPercent(largeFleetGrowth)
+	if len(f.hosts) == largeFleet && f.OnLarge != nil {
+		f.OnLarge()
 	}
 	return host
 }

@@ -227,3 +227,15 @@ func TestAFailureNamesItsHop(t *testing.T) {
 		}
 	}
 }
+
+func TestAFleetSaysOnceThatItIsLarge(t *testing.T) {
+	var told []int
+	fleet := NewFleet(nil)
+	fleet.OnLarge = func() { told = append(told, len(fleet.hosts)) }
+	for range 1000 {
+		fleet.Host(Endpoint{})
+	}
+	if len(told) != 1 || told[0] != 256 {
+		t.Errorf("it said so at %v hosts, want 256", told)
+	}
+}

@@ -30,6 +30,8 @@ type Options struct {
 	Strict bool
 	// Repin names hosts whose changed keys are to be accepted.
 	Repin []string
+	// OnLargeFleet, if set, is called once hundreds of hosts are to be reached.
+	OnLargeFleet func()
 }
 
 // Console reads what a VM has written to its serial console.
@@ -137,6 +139,7 @@ func (o *Operator) load(file string) (*remote.Identity, error) {
 func (o *Operator) use(identity *remote.Identity) {
 	o.identity = identity
 	o.fleet = remote.NewFleet(identity)
+	o.fleet.OnLarge = o.OnLargeFleet
 }
 
 // PublicKey returns the key to give to new machines: the one that the existing

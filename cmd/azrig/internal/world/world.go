@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 
 	"azrig/engine"
@@ -125,9 +126,18 @@ func (w *World) open(cfg *config.Config, parts engine.World, options engine.Opti
 	parts.CallSuffix = w.CallSuffix
 	options.AgentSocket = os.Getenv("SSH_AUTH_SOCK")
 	options.Home, _ = os.UserHomeDir() // without one, only its keys are not found
+	options.OnLargeFleet = limitHeapGrowth
 	opened, err := engine.Open(cfg, parts, options)
 	if err == nil {
 		w.closers = append(w.closers, opened)
 	}
 	return opened, err
+}
+
+// limitHeapGrowth has a heap that is mostly lasting connections grow by only a tenth
+// between collections, unless the user has said how much it may.
+func limitHeapGrowth() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(10)
+	}
 }

@@ -3,6 +3,7 @@ package world
 import (
 	"errors"
 	"runtime"
+	"runtime/debug"
 	"testing"
 
 	"azrig/engine"
@@ -45,5 +46,16 @@ func TestAnUnknownFaultIsTheUsersMistake(t *testing.T) {
 	_, err := newRehearsal(t, "meteor").Client(&config.Config{})
 	if _, ok := errors.AsType[*engine.UsageError](err); !ok {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAUsersGOGCStandsInALargeFleet(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(200))
+	for setting, want := range map[string]int{"": 10, "200": 200} {
+		t.Setenv("GOGC", setting)
+		limitHeapGrowth()
+		if got := debug.SetGCPercent(200); got != want {
+			t.Errorf("with GOGC=%s, the heap may grow by %d%%, want %d%%", setting, got, want)
+		}
 	}
 }
