@@ -8,9 +8,11 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"azrig/engine/config"
 	"azrig/engine/config/configfile"
+	"azrig/engine/internal/enginetest"
 	"azrig/steps/local"
 )
 
@@ -99,4 +101,22 @@ func TestBuildDrivesCycleCloud(t *testing.T) {
 	if got := strings.ReplaceAll(string(calls), dir, "DIR"); got != cycleCloudCalls || err != nil {
 		t.Errorf("got %v:\n%s\nwant:\n%s", err, got, cycleCloudCalls)
 	}
+}
+
+func TestAFailureOfCycleCloudFailsTheBuild(t *testing.T) {
+	t.Chdir(t.TempDir())
+	const text = `{
+  "location": "westeurope", "resource_group": "g", "admin_user": "hpcadmin", "vnet": {},
+  "cyclecloud": {"clusters": {"stock": {"template": "slurm_template", "parameters": {}}}}
+}`
+	enginetest.Must(t, os.WriteFile("config.json", []byte(text), 0o600))
+	cfg, diagnostics := configfile.Load("config.json", config.Options{NoVNet: true})
+	if cfg == nil {
+		t.Fatal(diagnostics)
+	}
+	synctest.Test(t, func(t *testing.T) {
+		w := &world{failing: "--force"}
+		enginetest.Expect(t, w.open(t, cfg).Build(t.Context(), BuildOptions{}), ErrStepFailed.Error())
+		enginetest.Expect(t, w.summary.Attention[0].Step, "cyclecloud.cluster.stock")
+	})
 }

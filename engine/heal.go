@@ -109,7 +109,7 @@ func (h healer) healNodes(ctx context.Context) error {
 }
 
 func (h healer) callsForMending(result steps.Result) bool {
-	return event.WentWrong(result) && !result.Earlier && result.Index > 0 && h.config.Steps[result.Index-1].Mend != ""
+	return event.WentWrong(result) && !result.Earlier && declared.StepAt(h.config, result.Index).Mend != ""
 }
 
 // mendAll acts on the verdicts of a pass over the steps, and reports whether another is due.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"azrig/engine/internal/declared"
 	"azrig/engine/internal/failure"
 	"azrig/engine/internal/guard"
 	"azrig/engine/internal/hosts"
@@ -118,7 +119,7 @@ func (r *run) locate() (graph *steps.Graph, made []string, err error) {
 		shapes[i].Tolerate = len(r.nodes)
 		shapes[i].MaxParallel = 0
 		if shape.MaxParallel > 0 && r.inService {
-			step := r.Config.Steps[shape.Index-1]
+			step := declared.StepAt(r.Config, shape.Index)
 			shapes[i].MaxParallel = step.AtOnce(len(shapes[i].Hosts))
 			shapes[i].Tolerate = step.Tolerate.Of(len(shapes[i].Hosts))
 		}
@@ -146,7 +147,7 @@ func (r *run) judge(report steps.Report, nodes []string) (ready []string, stepFa
 		r.Events.Warn(name+" could not be reached", why.Error())
 	}
 	for _, result := range report.Results {
-		warned := result.Outcome == steps.Failed && result.Index > 0 && r.Config.Steps[result.Index-1].WarnOnly
+		warned := result.Outcome == steps.Failed && declared.StepAt(r.Config, result.Index).WarnOnly
 		if result.Host == "" || result.Outcome.Done() || warned || r.unready[result.Host] != "" {
 			continue
 		}

@@ -101,6 +101,15 @@ func Running(cfg *config.Config, tags map[string][]string, script string) (hosts
 	return list.Distinct(hosts)
 }
 
+// StepAt returns the step that a result's index stands for. It is zero for those that
+// azrig adds: its own, whose index is 0, and CycleCloud's, which follow the config's.
+func StepAt(cfg *config.Config, index int) config.Step {
+	if index < 1 || index > len(cfg.Steps) {
+		return config.Step{}
+	}
+	return cfg.Steps[index-1]
+}
+
 // StepNumber finds a step by its name or number, which counts from 1.
 func StepNumber(cfg *config.Config, name string) (int, error) {
 	var known []string

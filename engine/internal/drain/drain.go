@@ -127,10 +127,7 @@ func (d *Drainer) Resume(ctx context.Context, site Site, report steps.Report, in
 func (c cluster) drainFailures(ctx context.Context, report steps.Report) {
 	var failed []string
 	for _, result := range report.Results {
-		if result.Outcome != steps.Failed || result.Index == 0 {
-			continue
-		}
-		if step := c.Config.Steps[result.Index-1]; declared.IsCheck(step) && !step.WarnOnly {
+		if step := declared.StepAt(c.Config, result.Index); result.Outcome == steps.Failed && declared.IsCheck(step) && !step.WarnOnly {
 			failed = append(failed, result.Host)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"azrig/engine/config"
 	"azrig/engine/internal/capacity"
+	"azrig/engine/internal/declared"
 	"azrig/engine/internal/event"
 	"azrig/engine/internal/hosts"
 	"azrig/internal/list"
@@ -103,7 +104,7 @@ func (m *Mender) firstMendable() (step config.Step, bad []*hosts.Host) {
 			return step, nil
 		}
 		if bad == nil || result.Step == step.Name {
-			step = m.Config.Steps[result.Index-1]
+			step = declared.StepAt(m.Config, result.Index)
 			bad = append(bad, h)
 			reasons[result.Reason] = true
 		}
@@ -117,16 +118,16 @@ func (m *Mender) firstMendable() (step config.Step, bad []*hosts.Host) {
 
 // canMend reports whether a failure is a check's verdict that the config says to act on.
 func (m *Mender) canMend(h *hosts.Host, result steps.Result) bool {
+	step := declared.StepAt(m.Config, result.Index)
 	judged := result.Attempt > 0 && result.Reason != steps.ReasonCancelled
-	if result.Index == 0 || !judged {
+	if step.Mend == "" || !judged {
 		return false
 	}
-	step := m.Config.Steps[result.Index-1]
-	if h.Blameless && step.Mend != "" {
+	if h.Blameless {
 		m.Events.Warn("No single host is to blame for the failure of check "+step.Name+", so all are kept", "Look at what they share: the image, its InfiniBand drivers, and the network.")
 		return false
 	}
-	return step.Mend != "" && (m.Existing.CanSwap(h.Spec) || m.canReplaceSingle(h, step))
+	return m.Existing.CanSwap(h.Spec) || m.canReplaceSingle(h, step)
 }
 
 // reboot is tried once for each machine. If Azure cannot do it, the check fails

@@ -39,7 +39,7 @@ func MarkInSlurm(ctx context.Context, site Site, report steps.Report, events *ev
 	}
 	judged := map[*hosts.Host][]steps.Result{}
 	for _, result := range report.Results {
-		if h := c.Find(result.Host); h != nil && result.Index > 0 && declared.IsCheck(c.Config.Steps[result.Index-1]) && !result.Earlier {
+		if h := c.Find(result.Host); h != nil && declared.IsCheck(declared.StepAt(c.Config, result.Index)) && !result.Earlier {
 			judged[h] = append(judged[h], result)
 		}
 	}
@@ -54,7 +54,7 @@ func MarkInSlurm(ctx context.Context, site Site, report steps.Report, events *ev
 func markOf(cfg *config.Config, results []steps.Result) []string {
 	var cleared []string
 	for _, result := range results {
-		step := cfg.Steps[result.Index-1]
+		step := declared.StepAt(cfg, result.Index)
 		switch findings := findingsIn(result.Reason); {
 		case findings != "" && !step.WarnOnly:
 			return []string{"drain", result.Host, drainer(step.Name), findings, "over"}

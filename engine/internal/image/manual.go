@@ -9,6 +9,7 @@ import (
 
 	"azrig/engine/config"
 	"azrig/engine/internal/deadline"
+	"azrig/engine/internal/declared"
 	"azrig/engine/internal/event"
 	"azrig/engine/internal/failure"
 	"azrig/engine/internal/hosts"
@@ -197,7 +198,7 @@ func (m *Manual) openSteps(ctx context.Context, h *hosts.Host) (open []string, e
 	options.Selection = steps.Selection{From: len(m.Config.Steps) + 1, Hosts: []string{h.Name}}
 	report, err := steps.Run(ctx, graph, options)
 	for _, r := range report.Results {
-		if r.Host == h.Name && !r.Outcome.Done() && work.HasScript(m.Config.Steps[r.Index-1]) {
+		if r.Host == h.Name && !r.Outcome.Done() && work.HasScript(declared.StepAt(m.Config, r.Index)) {
 			open = append(open, r.Step)
 		}
 	}
