@@ -118,7 +118,7 @@ func newPlan(cfg *config.Config, tags map[string][]string) (Plan, config.Diagnos
 		}
 	}
 	for _, p := range cfg.Partitions {
-		for _, i := range autoscale.StepsOn(cfg, p) {
+		for _, i := range declared.StepsOnNodes(cfg, p) {
 			plan.Steps[i].Partitions = append(plan.Steps[i].Partitions, p.Name)
 		}
 	}

@@ -170,20 +170,8 @@ func partitionLookups(cfg *config.Config, p config.Partition) []resources.Lookup
 		lookups = append(lookups, lookup)
 		return "", nil
 	}
-	for _, i := range StepsOn(cfg, p) {
+	for _, i := range declared.StepsOnNodes(cfg, p) {
 		_, _ = cfg.Steps[i].Inputs(facts) // the step itself reports what is wrong with them
 	}
 	return lookups
-}
-
-// StepsOn returns the places of the steps and checks that a new node runs.
-func StepsOn(cfg *config.Config, p config.Partition) []int {
-	var places []int
-	tags := cfg.Tags(map[string][]string{p.Name: p.NodeNames()})
-	for i, step := range cfg.Steps {
-		if step.Kind != config.LocalScript && step.Skip == "" && len(tags[step.Tag]) > 0 {
-			places = append(places, i)
-		}
-	}
-	return places
 }

@@ -75,11 +75,20 @@ func Steps(cfg *config.Config, tags map[string][]string) []steps.Step {
 	return shapes
 }
 
-// StepsOn returns the places of the steps whose tag a machine has.
-func StepsOn(cfg *config.Config, m resources.Machine) (places []int) {
-	tags := cfg.Tags(map[string][]string{m.Name: append(m.HostNames(), m.Name)})
+// StepsOn returns the places of the steps whose tag a machine has. It counts one
+// more host than the config does, so that a pool that is empty now has its steps too.
+func StepsOn(cfg *config.Config, m resources.Machine) []int {
+	return stepsTagged(cfg, cfg.TagsOf(m.Name, len(m.HostNames())+1))
+}
+
+// StepsOnNodes returns the places of the steps and checks that a partition's nodes run.
+func StepsOnNodes(cfg *config.Config, p config.Partition) []int {
+	return stepsTagged(cfg, cfg.TagsOf(p.Name, p.Count))
+}
+
+func stepsTagged(cfg *config.Config, tags []string) (places []int) {
 	for i, step := range cfg.Steps {
-		if step.Skip == "" && len(tags[step.Tag]) > 0 {
+		if step.Skip == "" && slices.Contains(tags, step.Tag) {
 			places = append(places, i)
 		}
 	}

@@ -49,7 +49,7 @@ func TaskTargets(cfg *config.Config, names []string) (targets map[string][]strin
 // taggedPools returns the Batch pools that have a tag.
 func taggedPools(cfg *config.Config, tag string) (names []string) {
 	for _, m := range declared.StartTaskPools(cfg) {
-		if len(cfg.Tags(map[string][]string{m.Name: {m.Name}})[tag]) > 0 {
+		if slices.Contains(cfg.TagsOf(m.Name, 1), tag) {
 			names = append(names, m.Name)
 		}
 	}
