@@ -141,6 +141,21 @@ func TestRealConfigsConvert(t *testing.T) {
 	}
 }
 
+func TestABatchAIPlaceholderMayFollowADollar(t *testing.T) {
+	dir := files{"cluster.json": `{"vmSize": "Standard_NC6", "nodeSetup": {"setupTask": {"commandLine": "echo $<NAME>"}}}`}.write(t)
+	converted, diagnostics := Convert("cluster.json", "", config.Options{WorkDir: dir})
+	if diagnostics.HasErrors() {
+		t.Fatal(diagnostics)
+	}
+	put(t, filepath.Join(dir, "main.hcl"), string(converted.HCL))
+	values := map[string]string{"name": "HOME", "location": "westeurope", "account": "acct", "nodes": "1"}
+	c, diagnostics := Load("main.hcl", config.Options{WorkDir: dir, Vars: values})
+	if c == nil {
+		t.Fatal(diagnostics)
+	}
+	equal(t, string(c.Steps[0].Files[0].Content), "#!/bin/bash\necho $HOME\n")
+}
+
 func TestEveryKeyConverts(t *testing.T) {
 	options := config.Options{WorkDir: files{"config.json": fullText(t, "config.json")}.write(t)}
 	_, diagnostics := convertIn(t, options)

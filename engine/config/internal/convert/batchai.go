@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
-	"github.com/zclconf/go-cty/cty"
 
 	"azrig/engine/config"
 	"azrig/engine/config/internal/limits"
@@ -120,8 +119,6 @@ func (c *batchAI) variable(name string) string {
 	return "var." + name
 }
 
-func quoted(text string) string { return string(hclwrite.TokensForValue(cty.StringVal(text)).Bytes()) }
-
 // expression turns each placeholder into a variable. Text that is absent becomes the one named.
 func (c *batchAI) expression(f source.Field, absent string) string {
 	if f.Text == "" {
@@ -133,7 +130,6 @@ func (c *batchAI) expression(f source.Field, absent string) string {
 // filled quotes a text, with a variable for each match of a pattern.
 func (c *batchAI) filled(f source.Field, placeholder *regexp.Regexp, absent string) string {
 	var inner strings.Builder
-	literal := func(text string) { inner.WriteString(quoted(text)[1 : len(quoted(text))-1]) }
 	rest := 0
 	for _, at := range placeholder.FindAllStringIndex(f.Text, -1) {
 		written := f.Text[at[0]:at[1]]
@@ -143,12 +139,10 @@ func (c *batchAI) filled(f source.Field, placeholder *regexp.Regexp, absent stri
 		if written == f.Text {
 			return reference
 		}
-		literal(f.Text[rest:at[0]])
-		inner.WriteString("${" + reference + "}")
+		inner.WriteString(escapeText(f.Text[rest:at[0]], true) + "${" + reference + "}")
 		rest = at[1]
 	}
-	literal(f.Text[rest:])
-	return `"` + inner.String() + `"`
+	return `"` + inner.String() + escapeText(f.Text[rest:], false) + `"`
 }
 
 // count is a number, or a placeholder for one.
@@ -177,19 +171,19 @@ func (c *batchAI) file(root *tree.Value) string {
 	}
 	name := strings.Trim(notInName.ReplaceAllString(strings.ToLower(cmp.Or(top.Text("name").Text, c.Config.Stem)), "-"), "-")
 	name = cmp.Or(name[:min(len(name), 60)], "cluster")
-	cluster := hclBlock("cluster "+quoted(name), slices.Concat([]string{
+	cluster := hclBlock("cluster "+quoteText(name), slices.Concat([]string{
 		c.line("location", c.expression(top.Text("location"), "location")),
-		c.line("resource_group", quoted(name+"-rg")),
+		c.line("resource_group", quoteText(name+"-rg")),
 		c.adminUser(c.inside(p, "userAccountSettings")),
 	}, c.azureTags(top)))
 	network, subnet := c.network(c.inside(p, "subnet"))
 	lines := slices.Concat([]string{c.line("account", c.variable("account")), c.size(p)}, c.image(p), subnet, c.scale(p), c.nodeSetup(c.inside(p, "nodeSetup"), name))
 	p.Allow("$schema")
 	c.leave(p)
-	pool := hclBlock("batch_pool "+quoted(name), append(lines, strings.Join(c.remarks, "")+"tags = ["+quoted(name)+"]"))
+	pool := hclBlock("batch_pool "+quoteText(name), append(lines, strings.Join(c.remarks, "")+"tags = ["+quoteText(name)+"]"))
 	blocks := []string{"# A Batch AI cluster, as a pool of Azure Batch."}
 	for _, variable := range c.unset {
-		blocks = append(blocks, hclBlock("variable "+quoted(variable), []string{"type = string"}))
+		blocks = append(blocks, hclBlock("variable "+quoteText(variable), []string{"type = string"}))
 	}
 	return strings.Join(slices.Concat(blocks, []string{cluster}, network, []string{pool}, c.steps), "\n\n") + "\n"
 }
@@ -198,7 +192,7 @@ func (c *batchAI) azureTags(top *tree.Object) []string {
 	var tags []string
 	for _, entry := range top.Entries("tags") {
 		value, _ := entry.Value.AsText(c.Log, "A tag")
-		tags = append(tags, c.line(quoted(entry.Key.Text), c.filled(value, batchAIPlaceholder, "tag")))
+		tags = append(tags, c.line(quoteText(entry.Key.Text), c.filled(value, batchAIPlaceholder, "tag")))
 	}
 	if tags == nil {
 		return nil
@@ -250,7 +244,7 @@ func (c *batchAI) image(p *tree.Object) []string {
 	image := resources.Image{ID: o.Text("virtualMachineImageId").Text}
 	if image.ID == "" && o.Get("publisher") == nil {
 		c.flag(p.Head, "No image", "The cluster names no image, and Batch AI's own is gone. This is a current one.")
-		return []string{c.line("image", quoted(currentImage))}
+		return []string{c.line("image", quoteText(currentImage))}
 	} else if image.ID == "" {
 		image = resources.Image{Publisher: o.Text("publisher").Text, Offer: o.RequiredText("offer").Text, SKU: o.RequiredText("sku").Text, Version: cmp.Or(o.Text("version").Text, "latest")}
 	}
@@ -258,7 +252,7 @@ func (c *batchAI) image(p *tree.Object) []string {
 	o.Finish()
 	if image.NodeAgent() == "" {
 		c.flag(o.Head, "Old image", "No current node agent is known for this image. Use one such as %s, or name the agent that suits it.", currentImage)
-		lines = append(lines, c.line("node_agent", quoted("batch.node.ubuntu 22.04")))
+		lines = append(lines, c.line("node_agent", quoteText("batch.node.ubuntu 22.04")))
 	}
 	return lines
 }

@@ -109,7 +109,7 @@ func (c *batchAI) addSetupTask(o *tree.Object, tag string) {
 			c.secrets = append(c.secrets, value.Text)
 		}
 		if c.mayCopy(value, name) {
-			env = append(env, c.line(quoted(name), c.filled(value, commandPlaceholder, "value")))
+			env = append(env, c.line(quoteText(name), c.filled(value, commandPlaceholder, "value")))
 		}
 		variable.Finish()
 	}
@@ -131,8 +131,8 @@ func (c *batchAI) addSetupTask(o *tree.Object, tag string) {
 func (c *batchAI) addStep(name, tag string, command source.Field, keys ...string) {
 	command.Text = "#!/bin/bash\n" + command.Text
 	inline := c.filled(command, commandPlaceholder, "value")
-	lines := append([]string{c.line("tag", quoted(tag)), "inline = " + inline, "every_boot = true"}, keys...)
-	c.steps = append(c.steps, hclBlock("step "+quoted(name), lines))
+	lines := append([]string{c.line("tag", quoteText(tag)), "inline = " + inline, "every_boot = true"}, keys...)
+	c.steps = append(c.steps, hclBlock("step "+quoteText(name), lines))
 }
 
 // mayCopy flags a text that holds one of the file's secrets, or looks as if it had its own.

@@ -220,7 +220,7 @@ func (r *Result) ReplaceCentOS() (changes []string) {
 			return written
 		}
 		changes = append(changes, fmt.Sprintf("%s with %q", written, next))
-		return []byte(quoted(next))
+		return []byte(quoteText(next))
 	})
 	return list.SortedSet(changes)
 }
