@@ -132,20 +132,12 @@ func (p *project) edit(values map[string]string) tree.Declarations {
 		switch {
 		case src == nil:
 		case tree.FormatOf(src) == config.HCL:
-			text, declared := hcleval.SetDefaults(src, p.log, values)
-			p.edited(i, text, declared)
+			p.files[i].Content = hcleval.SetDefaults(src, p.log, values, &p.declared)
 		default:
 			p.editJSON(i, src, values, included)
 		}
 	}
 	return tree.Declarations{All: list.SortedSet(p.declared.All), Unset: list.SortedSet(p.declared.Unset)}
-}
-
-// edited records a file's new text, which is nil if it has not changed, and its variables.
-func (p *project) edited(i int, text []byte, declared tree.Declarations) {
-	p.files[i].Content = text
-	p.declared.All = append(p.declared.All, declared.All...)
-	p.declared.Unset = append(p.declared.Unset, declared.Unset...)
 }
 
 // read returns nil for a file that declares no variables. A folder may hold
@@ -178,8 +170,7 @@ func (p *project) editJSON(i int, src *source.File, values map[string]string, in
 		}
 		variables = p.parse(src)
 	}
-	text, declared := azhpc.SetVariables(src, variables, values)
-	p.edited(i, text, declared)
+	p.files[i].Content = azhpc.SetVariables(src, variables, values, &p.declared)
 }
 
 // parse only warns of a broken file, unless it is the one that was named.

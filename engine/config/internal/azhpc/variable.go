@@ -202,16 +202,12 @@ func jsonVariable(m tree.Member, override *tree.Value, secret bool) config.Varia
 	return v
 }
 
-// SetVariables gives the variables their values. It returns the new text,
-// or nil if nothing changes, and the variables as they were.
-func SetVariables(src *source.File, variables *tree.Value, values map[string]string) ([]byte, tree.Declarations) {
-	var d tree.Declarations
+// SetVariables gives the variables their values, and records them as they
+// were. It returns the new text, or nil if nothing changes.
+func SetVariables(src *source.File, variables *tree.Value, values map[string]string, declared *tree.Declarations) []byte {
 	var replacements []source.Replacement
 	for _, m := range variables.Members {
-		d.All = append(d.All, m.Key.Text)
-		if tree.Placeholder.MatchString(m.Value.Text) {
-			d.Unset = append(d.Unset, m.Key.Text)
-		}
+		declared.Add(m.Key.Text, tree.Placeholder.MatchString(m.Value.Text))
 		if text, given := values[m.Key.Text]; given {
 			if typedFlag(text).Kind == tree.Text {
 				text = tree.JSONString(text)
@@ -219,5 +215,5 @@ func SetVariables(src *source.File, variables *tree.Value, values map[string]str
 			replacements = append(replacements, source.Replacement{At: m.Value.At, Text: text})
 		}
 	}
-	return src.Replace(replacements), d
+	return src.Replace(replacements)
 }

@@ -76,13 +76,12 @@ func parseVarFile(file *tree.File, src *source.File, secret bool) []tree.Member 
 	return members
 }
 
-// SetDefaults gives a file's variables the values as their defaults. It returns
-// the new text, or nil if nothing changes, and the variables as they were.
-func SetDefaults(src *source.File, log *source.Report, values map[string]string) ([]byte, tree.Declarations) {
-	var d tree.Declarations
+// SetDefaults gives a file's variables the values as their defaults, and records
+// them as they were. It returns the new text, or nil if nothing changes.
+func SetDefaults(src *source.File, log *source.Report, values map[string]string, declared *tree.Declarations) []byte {
 	body := Parse(src, log)
 	if body == nil {
-		return nil, d
+		return nil
 	}
 	f := newModule(tree.NewFile(src, config.Options{Vars: values, SkipScripts: true}))
 	f.Log = log
@@ -93,10 +92,8 @@ func SetDefaults(src *source.File, log *source.Report, values map[string]string)
 		}
 		hideSensitiveDefault(src, raw)
 		b := f.Labelled(raw)
-		d.All = append(d.All, b.Label.Text)
-		if old := raw.Body.Attributes["default"]; old == nil || tree.Placeholder.MatchString(strings.Trim(src.Of(old.Expr.Range()).Text(), `"`)) {
-			d.Unset = append(d.Unset, b.Label.Text)
-		}
+		old := raw.Body.Attributes["default"]
+		declared.Add(b.Label.Text, old == nil || tree.Placeholder.MatchString(strings.Trim(src.Of(old.Expr.Range()).Text(), `"`)))
 		if _, given := values[b.Label.Text]; !given {
 			continue
 		}
@@ -106,9 +103,9 @@ func SetDefaults(src *source.File, log *source.Report, values map[string]string)
 		}
 	}
 	if text := src.Replace(replacements); text != nil {
-		return hclwrite.Format(text), d
+		return hclwrite.Format(text)
 	}
-	return nil, d
+	return nil
 }
 
 func (r *variableReader) withDefault(text string) source.Replacement {

@@ -34,3 +34,11 @@ func IsSecretName(name string) bool {
 
 // Declarations holds the names of all variables, and of those without a value.
 type Declarations struct{ All, Unset []string }
+
+// Add records a variable.
+func (d *Declarations) Add(name string, unset bool) {
+	d.All = append(d.All, name)
+	if unset {
+		d.Unset = append(d.Unset, name)
+	}
+}
