@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"azrig/internal/list"
 	"azrig/steps/internal/bundle"
 	"azrig/steps/internal/script"
 )
@@ -36,15 +37,14 @@ func (r *run) pack() {
 	}
 	merged := bundle.ByName(r.common)
 	for _, s := range r.stages {
-		files := slices.Concat(s.Files, slices.DeleteFunc(slices.Clone(r.common), func(file bundle.File) bool {
-			return slices.ContainsFunc(s.Files, func(own bundle.File) bool { return own.Name == file.Name })
-		}))
+		own := bundle.ByName(s.Files)
+		files := slices.Concat(s.Files, list.Filter(r.common, func(file bundle.File) bool { return own[file.Name].Name == "" }))
 		s.needed = bundle.Names(files)
 		if s.Local || !fitsIn(merged, s.Files) {
 			s.bundle = bundle.New(files, onHosts)
 			continue
 		}
-		maps.Copy(merged, bundle.ByName(s.Files))
+		maps.Copy(merged, own)
 	}
 	// Hosts with the same steps share a bundle.
 	bundles := map[string]*bundle.Bundle{}
@@ -53,14 +53,11 @@ func (r *run) pack() {
 		if r.OwnFilesOnly {
 			stages = h.history.stages
 		}
-		var key strings.Builder
-		for _, s := range stages {
-			key.WriteString(s.Name + "/")
+		key := strings.Join(list.Map(stages, func(s *stage) string { return s.Name }), "/")
+		if bundles[key] == nil {
+			bundles[key] = bundle.New(sharedFiles(stages, r.common), onHosts)
 		}
-		if bundles[key.String()] == nil {
-			bundles[key.String()] = bundle.New(sharedFiles(stages, r.common), onHosts)
-		}
-		h.converger.bundle = bundles[key.String()]
+		h.converger.bundle = bundles[key]
 	}
 }
 
@@ -86,11 +83,7 @@ func layout(stages []*stage, common []bundle.File, local bool) bundle.Layout {
 			whole.NeedsExec = whole.NeedsExec || s.NeedsExec
 		}
 	}
-	for _, file := range files {
-		whole.Names = append(whole.Names, file.Name)
-	}
-	slices.Sort(whole.Names)
-	whole.Names = slices.Compact(whole.Names)
+	whole.Names = slices.Sorted(maps.Keys(bundle.ByName(files)))
 	return whole
 }
 

@@ -3,8 +3,9 @@ package steps
 import (
 	"context"
 	"maps"
-	"slices"
 	"sync"
+
+	"azrig/internal/list"
 )
 
 // Early describes a run that begins while the cluster is still being made. It does
@@ -169,6 +170,6 @@ func (r Report) Begun() Report {
 	for _, result := range r.Results {
 		begun[result.Step] = begun[result.Step] || result.Attempt > 0
 	}
-	r.Results = slices.DeleteFunc(slices.Clone(r.Results), func(result Result) bool { return !begun[result.Step] })
+	r.Results = list.Filter(r.Results, func(result Result) bool { return begun[result.Step] })
 	return r
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"azrig/internal/list"
 	"azrig/steps/internal/mount"
 )
 
@@ -41,11 +42,8 @@ func (h *hostRun) forecast(ctx context.Context) []Intent {
 	return h.history.forecast(h.history.marked(h.run.stages))
 }
 
-func (h *history) allDue(reason string) (intents []Intent) {
-	for _, s := range h.scripts() {
-		intents = append(intents, Intent{s.Name, h.name, reason})
-	}
-	return intents
+func (h *history) allDue(reason string) []Intent {
+	return list.Map(h.scripts(), func(s *stage) Intent { return Intent{s.Name, h.name, reason} })
 }
 
 // forecast leaves out the stages that would be adopted from azhpc.

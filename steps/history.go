@@ -2,8 +2,8 @@ package steps
 
 import (
 	"os"
-	"slices"
 
+	"azrig/internal/list"
 	"azrig/steps/internal/journal"
 	"azrig/steps/internal/runner"
 )
@@ -26,15 +26,13 @@ func (h *history) seen() bool { return h.node.Journal != nil }
 
 // scripts returns the host's stages that keep a record there.
 func (h *history) scripts() []*stage {
-	return slices.DeleteFunc(slices.Clone(h.stages), func(s *stage) bool { return s.Script == nil })
+	return list.Filter(h.stages, func(s *stage) bool { return s.Script != nil })
 }
 
 // stage returns nil if the host has no step of that name.
 func (h *history) stage(name string) *stage {
-	if i := slices.IndexFunc(h.stages, func(s *stage) bool { return s.Name == name }); i >= 0 {
-		return h.stages[i]
-	}
-	return nil
+	s, _ := list.Find(h.stages, func(s *stage) bool { return s.Name == name })
+	return s
 }
 
 // last returns a step's latest attempt, or nil.

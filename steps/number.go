@@ -3,8 +3,10 @@ package steps
 import (
 	"context"
 	"maps"
+	"slices"
 	"sync"
 
+	"azrig/internal/list"
 	"azrig/steps/internal/journal"
 	"azrig/steps/internal/runner"
 )
@@ -124,14 +126,8 @@ func reservedOn(keeper *hostRun, s *stage) map[string]int {
 }
 
 func numberHosts(ctx context.Context, s *stage, hosts map[string]*hostRun, reserved map[string]int) map[string]int {
-	held := make([]holding, len(s.Hosts))
-	var askers sync.WaitGroup
-	var mayBeGrown bool
-	for i, name := range s.Hosts {
-		mayBeGrown = mayBeGrown || hosts[name].New || hosts[name].Down != nil
-		askers.Go(func() { held[i] = hosts[name].holding(ctx, s.Tag) })
-	}
-	askers.Wait()
+	held := list.MapAtOnce(s.Hosts, func(name string) holding { return hosts[name].holding(ctx, s.Tag) })
+	mayBeGrown := slices.ContainsFunc(s.Hosts, func(name string) bool { return hosts[name].New || hosts[name].Down != nil })
 	for name, number := range reserved {
 		held = append(held, holding{host: name, number: &number})
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"azrig/internal/list"
 	"azrig/steps/internal/bundle"
 	"azrig/steps/internal/relay"
 )
@@ -17,8 +18,8 @@ type stock struct {
 // bulk returns the same one whenever it is given the same files, since a bulk has a time of its own.
 func (s *stock) bulk(files []bundle.File) *bundle.Bulk {
 	bulk := bundle.NewBulk(files)
-	if i := slices.IndexFunc(s.bulks, func(known *bundle.Bulk) bool { return known.Name == bulk.Name }); i >= 0 {
-		return s.bulks[i]
+	if known, ok := list.Find(s.bulks, func(known *bundle.Bulk) bool { return known.Name == bulk.Name }); ok {
+		return known
 	}
 	s.bulks = append(s.bulks, bulk)
 	return bulk

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"azrig/internal/list"
 	"azrig/steps/internal/journal"
 )
 
@@ -40,12 +41,10 @@ func assignRecords(stages []*stage, j *journal.Journal) map[*journal.Record]*sta
 		return nil
 	})
 	assign(func(s *stage) *journal.Record {
-		for _, record := range j.Records() {
-			if owners[record] == nil && (!record.Removed || s.Once) && s.fits(record.Last()) {
-				return record
-			}
-		}
-		return nil
+		record, _ := list.Find(j.Records(), func(record *journal.Record) bool {
+			return owners[record] == nil && (!record.Removed || s.Once) && s.fits(record.Last())
+		})
+		return record
 	})
 	assign(func(s *stage) *journal.Record { return j.Record(s.Name) })
 	return owners
@@ -129,14 +128,14 @@ func markedStages(stages []*stage, markers []string) []*stage {
 		return name
 	}
 	surplus := map[string]int{}
-	for _, marker := range slices.Compact(slices.Sorted(slices.Values(markers))) {
+	for _, marker := range list.SortedSet(markers) {
 		surplus[script(marker)]++
 	}
 	for _, s := range stages {
 		surplus[script(s.Marker)]--
 	}
-	return slices.DeleteFunc(slices.Clone(stages), func(s *stage) bool {
-		return s.Marker == "" || surplus[script(s.Marker)] != 0 && !slices.Contains(markers, s.Marker)
+	return list.Filter(stages, func(s *stage) bool {
+		return s.Marker != "" && (surplus[script(s.Marker)] == 0 || slices.Contains(markers, s.Marker))
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"azrig/internal/list"
 	"azrig/steps/internal/bundle"
 	"azrig/steps/internal/clusterkey"
 	"azrig/steps/internal/jump"
@@ -163,16 +164,10 @@ func Run(ctx context.Context, graph *Graph, options Options) (Report, error) {
 
 // askHosts visits all hosts at once, and returns their answers in order.
 func askHosts[T any](r *run, visit func(*hostRun) T) []T {
-	answers := make([]T, len(r.hosts))
-	var workers sync.WaitGroup
-	for i, h := range r.hosts {
-		workers.Go(func() {
-			defer h.close()
-			answers[i] = visit(h)
-		})
-	}
-	workers.Wait()
-	return answers
+	return list.MapAtOnce(r.hosts, func(h *hostRun) T {
+		defer h.close()
+		return visit(h)
+	})
 }
 
 func newRun(ctx context.Context, graph *Graph, options Options) (*run, error) {
@@ -259,12 +254,12 @@ func (r *run) findJumpHost(ctx context.Context) {
 			return r.jump.Inputs(ctx, resolved)
 		})
 	}
-	i := slices.IndexFunc(r.hosts, func(h *hostRun) bool { return h.name == r.Jump && h.Sealed == "" })
-	if !needed || i < 0 {
+	host, found := list.Find(r.hosts, func(h *hostRun) bool { return h.name == r.Jump && h.Sealed == "" })
+	if !needed || !found {
 		r.jump = jump.Missing()
 		return
 	}
-	r.jumpHost = r.hosts[i]
+	r.jumpHost = host
 	// The connection is its own, since the host's steps may restart theirs at any time.
 	conn := r.Fleet.Host(r.jumpHost.Endpoint)
 	help := func(ctx context.Context, helper runner.Helper) error {

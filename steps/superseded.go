@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"azrig/internal/list"
 	"azrig/steps/internal/journal"
 )
 
@@ -41,7 +42,7 @@ func (h *hostRun) superseded(ctx context.Context) []string {
 
 // supersededIn takes a journal whose records have their present names.
 func supersededIn(j *journal.Journal, stages []*stage, differs func(*stage, *journal.Attempt) bool) []string {
-	stages = slices.DeleteFunc(slices.Clone(stages), func(s *stage) bool { return s.Judge != nil })
+	stages = list.Filter(stages, func(s *stage) bool { return s.Judge == nil })
 	names := removedFrom(j, stages)
 	done := 0 // how many of the stages, from the first, have passed in order
 	seen := map[*journal.Record]bool{}
@@ -60,8 +61,7 @@ func supersededIn(j *journal.Journal, stages []*stage, differs func(*stage, *jou
 			done++
 		}
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return list.SortedSet(names)
 }
 
 // removedFrom names the scripts that have run and are no step any more. One that

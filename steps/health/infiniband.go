@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"azrig/internal/list"
 )
 
 // maxLinkDrops is the most that Azure's own health checks allow in a day.
@@ -110,7 +112,7 @@ func (p port) rate() string {
 // describePorts gives the lowest rate, which is the one that holds a job back.
 func describePorts(ports []port) string {
 	all := count(len(ports), "InfiniBand port")
-	active := slices.DeleteFunc(slices.Clone(ports), func(p port) bool { return !p.active() })
+	active := list.Filter(ports, port.active)
 	if len(active) < len(ports) {
 		return fmt.Sprintf("%d of %s active", len(active), all)
 	}

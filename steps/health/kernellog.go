@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"azrig/internal/list"
 )
 
 // event is an Xid from a GPU or an SXid from an NVSwitch.
@@ -96,10 +98,6 @@ func (e event) nvlinkAction() action {
 	return resetGPU
 }
 
-func filter(events []event, keep func(event) bool) []event {
-	return slices.DeleteFunc(slices.Clone(events), func(e event) bool { return !keep(e) })
-}
-
 // describeEvents gives the devices and codes of one or more events, and the age of the latest.
 func describeEvents(events []event, label string, uptime time.Duration) string {
 	text := faults(events, func(e event) string { return fmt.Sprint(label, " ", e.code) })
@@ -129,23 +127,23 @@ func (j *judgement) checkKernelLog() {
 const lookUpCode = "Look the code up in NVIDIA's catalogue. If it keeps coming, replace the machine."
 
 func (j *judgement) checkXids(events []event, uptime time.Duration) {
-	if grave := filter(events, func(e event) bool { return e.action() >= resetGPU }); len(grave) > 0 {
+	if grave := list.Filter(events, func(e event) bool { return e.action() >= resetGPU }); len(grave) > 0 {
 		remedy := rebootOrReplace
 		if slices.ContainsFunc(grave, func(e event) bool { return e.action() == replaceGPU }) {
 			remedy = replaceMachine
 		}
 		j.tally.fail("xid", "no hardware Xid since boot", describeEvents(grave, "Xid", uptime), remedy)
 	}
-	if mild := filter(events, func(e event) bool { return e.action() == watchGPU }); len(mild) > 0 {
+	if mild := list.Filter(events, func(e event) bool { return e.action() == watchGPU }); len(mild) > 0 {
 		j.tally.warn("xid-other", "no Xid since boot, other than from a program's own fault", describeEvents(mild, "Xid", uptime), lookUpCode)
 	}
 }
 
 func (j *judgement) checkSXids(events []event, uptime time.Duration) {
-	if fatal := filter(events, func(e event) bool { return e.detail == "Fatal" }); len(fatal) > 0 {
+	if fatal := list.Filter(events, func(e event) bool { return e.detail == "Fatal" }); len(fatal) > 0 {
 		j.tally.fail("sxid", "no fatal SXid since boot", describeEvents(fatal, "SXid", uptime), rebootOrReplace)
 	}
-	if mild := filter(events, func(e event) bool { return e.detail != "Fatal" }); len(mild) > 0 {
+	if mild := list.Filter(events, func(e event) bool { return e.detail != "Fatal" }); len(mild) > 0 {
 		j.tally.warn("sxid-other", "no SXid since boot", describeEvents(mild, "SXid", uptime), lookUpCode)
 	}
 }

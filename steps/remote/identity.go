@@ -11,6 +11,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
+
+	"azrig/internal/list"
 )
 
 const agentTimeout = 30 * time.Second
@@ -62,11 +64,7 @@ func (i *Identity) PublicKey() string { return keyText(i.signers[0].PublicKey())
 
 // PublicKeys returns all the keys in that format.
 func (i *Identity) PublicKeys() []string {
-	var keys []string
-	for _, signer := range i.signers {
-		keys = append(keys, keyText(signer.PublicKey()))
-	}
-	return keys
+	return list.Map(i.signers, func(signer ssh.Signer) string { return keyText(signer.PublicKey()) })
 }
 
 // File returns the path of the key file, which is empty if there is only the agent.

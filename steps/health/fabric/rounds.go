@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"azrig/internal/list"
 )
 
 const (
@@ -97,17 +99,9 @@ func (s *standing) struckOut(host string) bool {
 	return !s.sound[host] && len(partners) >= strikes && slices.Min(partners) != slices.Max(partners)
 }
 
-func (s *standing) hosts(test func(host string) bool) []string {
-	return slices.DeleteFunc(slices.Clone(s.Hosts), func(host string) bool { return !test(host) })
-}
-
-func (s *standing) soundHosts() []string {
-	return s.hosts(func(host string) bool { return s.sound[host] })
-}
-
 // shared reports whether too many hosts fail for the cause to be each one's own.
 func (s *standing) shared() bool {
-	n := len(s.hosts(s.suspect))
+	n := len(list.Filter(s.Hosts, s.suspect))
 	return 2*n > len(s.Hosts) || n >= 3 && 3*n > len(s.Hosts)
 }
 
@@ -115,7 +109,7 @@ func (s *standing) shared() bool {
 // when the verdicts are settled. Give their runs to [Fabric.Add].
 func (f *Fabric) Next() [][]string {
 	s := f.standing()
-	sound := s.soundHosts()
+	sound := list.Filter(s.Hosts, func(host string) bool { return s.sound[host] })
 	if len(s.together) == 0 && s.rounds < pairRounds && (len(sound) > 0 || s.rounds < hopelessRounds) {
 		if pairs := s.nextPairs(); len(pairs) > 0 {
 			return pairs
@@ -141,9 +135,9 @@ func (f *Fabric) Add(runs []Run) {
 
 // nextPairs gives each host that is in doubt a partner, first those that have run least.
 func (s *standing) nextPairs() (pairs [][]string) {
-	doubtful := s.hosts(s.doubtful)
+	doubtful := list.Filter(s.Hosts, s.doubtful)
 	slices.SortStableFunc(doubtful, func(a, b string) int { return cmp.Compare(len(s.pairs[a]), len(s.pairs[b])) })
-	free := s.hosts(func(host string) bool { return !s.struckOut(host) })
+	free := list.Filter(s.Hosts, func(host string) bool { return !s.struckOut(host) })
 	for _, host := range doubtful {
 		i := slices.Index(free, host)
 		if i < 0 || len(free) < 2 {

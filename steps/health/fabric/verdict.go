@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"azrig/internal/list"
 	"azrig/steps/health"
 )
 
@@ -74,8 +75,7 @@ func (s *Survey) Judge(host string) Verdict {
 // Blamed names the hosts whose [Verdict] says so.
 func (s *Survey) Blamed() (hosts []string) {
 	for _, f := range s.Fabrics {
-		standing := f.standing()
-		hosts = append(hosts, standing.hosts(standing.blamed)...)
+		hosts = append(hosts, list.Filter(f.Hosts, f.standing().blamed)...)
 	}
 	return hosts
 }
@@ -107,7 +107,7 @@ func (s *standing) finding(host string) health.Finding {
 	runs := s.pairs[host]
 	switch {
 	case s.suspect(host):
-		failed := slices.DeleteFunc(slices.Clone(runs), func(run Run) bool { return !s.fails(run) })
+		failed := list.Filter(runs, s.fails)
 		return s.failure(host, failed[len(failed)-1])
 	case len(runs) == 0:
 		return unread("no other host of its fabric could take part")
@@ -116,8 +116,8 @@ func (s *standing) finding(host string) health.Finding {
 	case slices.ContainsFunc(s.together, s.passes) || len(s.together) == 0:
 		return s.unknownMinimum()
 	}
-	if i := slices.IndexFunc(s.together, s.fails); i >= 0 {
-		return s.failure(host, s.together[i])
+	if run, found := list.Find(s.together, s.fails); found {
+		return s.failure(host, run)
 	}
 	return unread(s.describe(s.together[0], host))
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"net/url"
 	"slices"
+
+	"azrig/internal/list"
 )
 
 // Fault is what a health check outside any step found wrong with the machine.
@@ -21,10 +23,8 @@ func FaultRecord(kind, text string) Amendment {
 
 // Fault returns the one of a kind that still stands. It has no Text if none does.
 func (j *Journal) Fault(kind string) Fault {
-	if i := slices.IndexFunc(j.Faults, func(f Fault) bool { return f.Kind == kind }); i >= 0 {
-		return j.Faults[i]
-	}
-	return Fault{}
+	fault, _ := list.Find(j.Faults, func(f Fault) bool { return f.Kind == kind })
+	return fault
 }
 
 func (j *Journal) setFault(kind, escaped string) {

@@ -1,8 +1,9 @@
 package journal
 
 import (
-	"slices"
 	"time"
+
+	"azrig/internal/list"
 )
 
 // Record is all the attempts of one step, under whichever names it has had.
@@ -30,7 +31,7 @@ func (a *Attempt) Adopted() bool { return a.Boot == "-" }
 
 // Passes returns the attempts of scripts that passed, oldest first.
 func (j *Journal) Passes() []*Attempt {
-	return slices.DeleteFunc(slices.Clone(j.attempts), func(a *Attempt) bool { return a.Check || !a.Succeeded() })
+	return list.Filter(j.attempts, func(a *Attempt) bool { return !a.Check && a.Succeeded() })
 }
 
 // file adds a new attempt to its step's record.

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"azrig/internal/list"
 	"azrig/internal/shell"
 	"azrig/steps/internal/runner"
 )
@@ -41,9 +42,9 @@ func Stale(cluster string, node runner.Node, wanted map[string]string) []Mount {
 			ours = append(ours, Mount{Step: step, Mark: mark, Folder: folder, wanted: wanted[mark] != "" || slices.Contains(wantedFolders, folder)})
 		}
 	}
-	stale := slices.DeleteFunc(slices.Clone(ours), func(mount Mount) bool {
+	stale := list.Filter(ours, func(mount Mount) bool {
 		undoes := func(outer Mount) bool { return !outer.wanted && strings.HasPrefix(mount.Folder, outer.Folder+"/") }
-		return mount.wanted && !slices.ContainsFunc(ours, undoes)
+		return !mount.wanted || slices.ContainsFunc(ours, undoes)
 	})
 	slices.SortFunc(stale, func(a, b Mount) int { return cmp.Compare(b.Folder, a.Folder) })
 	return stale

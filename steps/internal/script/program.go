@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"azrig/internal/list"
 	"azrig/steps/internal/bundle"
 )
 
@@ -76,8 +77,8 @@ func (s *Script) WriteFiles(folder string) error {
 
 // RefuseKey is for files that go to nodes which have no key of the cluster.
 func (s *Script) RefuseKey() error {
-	if i := slices.IndexFunc(s.Files, func(f File) bool { return f.Key != "" }); i >= 0 {
-		return fmt.Errorf("%s is your SSH key, which never leaves this machine; remove it from deps", s.Files[i].Name)
+	if key, found := list.Find(s.Files, func(f File) bool { return f.Key != "" }); found {
+		return fmt.Errorf("%s is your SSH key, which never leaves this machine; remove it from deps", key.Name)
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"azrig/internal/list"
 	"azrig/internal/shell"
 )
 
@@ -96,11 +97,7 @@ func (s *Script) Expands() bool {
 
 // ArgTexts returns the arguments as they are written.
 func (s *Script) ArgTexts() []string {
-	var texts []string
-	for _, arg := range s.Args {
-		texts = append(texts, arg.Text)
-	}
-	return texts
+	return list.Map(s.Args, func(arg Value) string { return arg.Text })
 }
 
 // EnvTexts returns the variables by name.
@@ -114,11 +111,7 @@ func (s *Script) EnvTexts() map[string]string {
 
 // Assignments returns NAME=VALUE for each variable, in order of name.
 func Assignments(env map[string]string) []string {
-	var words []string
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		words = append(words, name+"="+env[name])
-	}
-	return words
+	return list.Map(slices.Sorted(maps.Keys(env)), func(name string) string { return name + "=" + env[name] })
 }
 
 // Expansion returns bash source that fills the array azrig_args, and exits if a
