@@ -52,21 +52,17 @@ func NewClient(o Options) (*Client, error) {
 		return nil, err
 	}
 	c := &Client{api: access, Bastions: &bastion.Client{API: access}, sizes: &sizes.Client{API: access}}
-	c.Pools, err = pools.New(access, c.sizes)
-	if err != nil {
-		return nil, err
-	}
-	known := images.NewCatalogue(access)
-	c.Images = images.NewLibrary(known)
+	c.Pools = pools.New(access, c.sizes)
+	c.Images = images.NewLibrary(access)
 	c.reader = live.NewReader(access, c.Pools.Kinds())
-	c.lookups = lookup.New(access, c.reader, known)
+	c.lookups = lookup.New(access, c.reader, c.Images)
 	c.vms = &vms.Client{API: access, Reader: c.reader}
 	c.usage = &usage.Client{API: access, Reader: c.reader}
 	c.remover = &teardown.Remover{API: access, Reader: c.reader, Usage: c.usage, Service: c.Pools, Forget: c.lookups.Forget}
-	c.planner = &plan.Planner{API: access, Reader: c.reader, Usage: c.usage, Catalogue: known, Lookups: c.lookups, NewService: func(p *plan.Plan) plan.Service {
+	c.planner = &plan.Planner{API: access, Reader: c.reader, Usage: c.usage, Images: c.Images, Lookups: c.lookups, NewService: func(p *plan.Plan) plan.Service {
 		return pools.NewPlanner(p, c.Pools, c.lookups)
 	}}
-	c.checker = &checks.Checker{API: access, Planner: c.planner, Catalogue: known, Library: c.Images, Sizes: c.sizes, Lookups: c.lookups, Pools: c.Pools}
+	c.checker = &checks.Checker{API: access, Planner: c.planner, Images: c.Images, Sizes: c.sizes, Lookups: c.lookups, Pools: c.Pools}
 	return c, nil
 }
 

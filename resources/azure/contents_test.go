@@ -40,7 +40,7 @@ func TestPlanIsCarriedThroughImagesOfImages(t *testing.T) {
 		equal(t, base, image.Base)
 		must(t, r.DeleteVM(r.ctx, c, "head", nil))
 		from, base = resources.Image{Group: "images", Name: target.Name}, image.ID
-		src, err := r.checker.Catalogue.Resolve(r.ctx, c, from)
+		src, err := r.Images.Resolve(r.ctx, c, from)
 		must(t, err)
 		equal(t, "almalinux:almalinux-hpc:9-hpc-gen2", live.FormatPlan(src.Plan))
 	}

@@ -105,7 +105,7 @@ func TestEitherDefaultGalleryStandsForTheOneThatExists(t *testing.T) {
 		for _, named := range []string{plain, derived} {
 			meant := present[max(slices.Index(present, named), 0)]
 			for _, image := range []resources.Image{{Group: "images", Gallery: named, Name: "cuda", Version: "1.0.0"}, {ID: library + "galleries/" + named + "/images/cuda"}} {
-				src, err := s.checker.Catalogue.Resolve(t.Context(), testCluster(), image)
+				src, err := s.Images.Resolve(t.Context(), testCluster(), image)
 				must(t, err)
 				equal(t, library+"galleries/"+meant+"/images/cuda/versions/1.0.0", src.String())
 			}
@@ -123,7 +123,7 @@ func TestARegionsOwnExclusionFromLatestWins(t *testing.T) {
 		s.put(definition+"/versions/"+version, `{"location":"westus","properties":{"publishingProfile":{`+publishing+`}}}`)
 	}
 	for region, version := range map[string]string{"eastus": "1.0.0", "westus": "2.0.0"} {
-		src, err := s.checker.Catalogue.Resolve(t.Context(), resources.Cluster{Location: region}, resources.Image{ID: definition})
+		src, err := s.Images.Resolve(t.Context(), resources.Cluster{Location: region}, resources.Image{ID: definition})
 		must(t, err)
 		equal(t, definition+"/versions/"+version, src.String())
 	}
@@ -134,7 +134,7 @@ func TestAnImageOfAnotherSubscriptionBringsItsPlanAndGeneration(t *testing.T) {
 	theirs := strings.Replace(definition, testSubscription, "11111111-1111-1111-1111-111111111111", 1)
 	s.put(theirs, `{"properties":{"hyperVGeneration":"V2","purchasePlan":{"publisher":"x","product":"y","name":"z"}}}`)
 	s.put(theirs+"/versions/1.0.0", `{"location":"eastus"}`)
-	src, err := s.checker.Catalogue.Resolve(t.Context(), resources.Cluster{Location: "eastus"}, resources.Image{ID: theirs})
+	src, err := s.Images.Resolve(t.Context(), resources.Cluster{Location: "eastus"}, resources.Image{ID: theirs})
 	must(t, err)
 	equal(t, []string{theirs + "/versions/1.0.0", "x:y:z", "V2"}, []string{src.String(), live.FormatPlan(src.Plan), src.Traits.Generation})
 }
@@ -142,7 +142,7 @@ func TestAnImageOfAnotherSubscriptionBringsItsPlanAndGeneration(t *testing.T) {
 func TestMarketplaceLatestIsTheHighestNumber(t *testing.T) {
 	t.Parallel()
 	r := rehearse(t)
-	src, err := r.checker.Catalogue.Resolve(r.ctx, resources.Cluster{Location: "eastus"}, resources.Image{Publisher: "almalinux", Offer: "almalinux-x86_64", SKU: "8-gen2", Version: "latest"})
+	src, err := r.Images.Resolve(r.ctx, resources.Cluster{Location: "eastus"}, resources.Image{Publisher: "almalinux", Offer: "almalinux-x86_64", SKU: "8-gen2", Version: "latest"})
 	must(t, err)
 	equal(t, "almalinux:almalinux-x86_64:8-gen2:8.10.0", src.String())
 }

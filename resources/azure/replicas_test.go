@@ -25,9 +25,9 @@ func TestAVersionOutlivesAFailedCopyToAnotherRegion(t *testing.T) {
 	s.refused(err, "exists in group images")
 
 	named := resources.Image{Group: "images", Gallery: "g", Name: "cuda"}
-	_, err = s.checker.Catalogue.Resolve(ctx, resources.Cluster{Location: "eastus"}, named)
+	_, err = s.Images.Resolve(ctx, resources.Cluster{Location: "eastus"}, named)
 	must(t, err)
-	_, err = s.checker.Catalogue.Resolve(ctx, resources.Cluster{Location: "westus"}, named)
+	_, err = s.Images.Resolve(ctx, resources.Cluster{Location: "westus"}, named)
 	s.refused(err, "is in eastus, not westus")
 
 	s.on("PATCH /versions/1.0.0", answer(200, `{}`))

@@ -5,7 +5,6 @@ package api
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 
@@ -53,8 +52,10 @@ type Client struct {
 	Subscription string
 	Cloud        environment
 	HTTP         *http.Client
-	Session      *Session
-	Raw          Raw
+	// Credential and Pipeline are what the SDK's clients are made from.
+	Credential azcore.TokenCredential
+	Pipeline   *sdkarm.ClientOptions
+	Raw        Raw
 
 	Groups      *armresources.ResourceGroupsClient
 	Resources   *armresources.Client
@@ -100,73 +101,53 @@ func New(o Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	credential, err := newCredential(o, subscription, azcore.ClientOptions{Transport: c.HTTP, Cloud: c.Cloud.configuration})
+	c.Credential, err = newCredential(o, subscription, azcore.ClientOptions{Transport: c.HTTP, Cloud: c.Cloud.configuration})
 	if err != nil {
 		return nil, fmt.Errorf("preparing to sign in to Azure: %w", err)
 	}
-	c.Session = &Session{Credential: credential, Options: pipelineOptions(c.HTTP, c.Cloud)}
-	return c.In(subscription)
+	c.Pipeline = pipelineOptions(c.HTTP, c.Cloud)
+	return c.In(subscription), nil
 }
 
 // In returns a client of a subscription, with the same sign-in.
-func (c *Client) In(subscription string) (*Client, error) {
-	s := &Session{subscription: subscription, Credential: c.Session.Credential, Options: c.Session.Options}
-	c = &Client{Subscription: subscription, Cloud: c.Cloud, HTTP: c.HTTP, Session: s}
-	c.Raw.client, s.err = sdkarm.NewClient("azrig", "v1.0.0", s.Credential, s.Options)
-	c.Groups = Connect(s, armresources.NewResourceGroupsClient)
-	c.Resources = Connect(s, armresources.NewClient)
-	c.Deployments = Connect(s, armdeployments.NewDeploymentsClient)
-	c.Operations = Connect(s, armdeployments.NewDeploymentOperationsClient)
-	c.Networks = Connect(s, armnetwork.NewVirtualNetworksClient)
-	c.dnsLabels = Connect(s, armnetwork.NewManagementClient)
-	c.Interfaces = Connect(s, armnetwork.NewInterfacesClient)
-	c.Addresses = Connect(s, armnetwork.NewPublicIPAddressesClient)
-	c.VMs = Connect(s, armcompute.NewVirtualMachinesClient)
-	c.ScaleSets = Connect(s, armcompute.NewVirtualMachineScaleSetsClient)
-	c.Instances = Connect(s, armcompute.NewVirtualMachineScaleSetVMsClient)
-	c.Disks = Connect(s, armcompute.NewDisksClient)
-	c.Marketplace = Connect(s, armcompute.NewVirtualMachineImagesClient)
-	c.Images = Connect(s, armcompute.NewImagesClient)
-	c.Galleries = Connect(s, armcompute.NewGalleriesClient)
-	c.Definitions = Connect(s, armcompute.NewGalleryImagesClient)
-	c.Versions = Connect(s, armcompute.NewGalleryImageVersionsClient)
-	c.subscriptions = Connect(s, func(_ string, credential azcore.TokenCredential, o *sdkarm.ClientOptions) (*armsubscriptions.Client, error) {
-		return armsubscriptions.NewClient(credential, o)
-	})
-	c.Providers = Connect(s, armresources.NewProvidersClient)
-	c.Tags = Connect(s, armresources.NewTagsClient)
-	c.Roles = Connect(s, armauthorization.NewRoleAssignmentsClient)
-	c.SKUs = Connect(s, armcompute.NewResourceSKUsClient)
-	c.Usages = Connect(s, armcompute.NewUsageClient)
-	c.Agreements = Connect(s, armmarketplaceordering.NewMarketplaceAgreementsClient)
-	c.Accounts = Connect(s, armstorage.NewAccountsClient)
-	c.Shares = Connect(s, armstorage.NewFileSharesClient)
-	c.Registries = Connect(s, armcontainerregistry.NewRegistriesClient)
-	c.Workspaces = Connect(s, armoperationalinsights.NewWorkspacesClient)
-	c.WorkspaceKeys = Connect(s, armoperationalinsights.NewSharedKeysClient)
-	c.Vaults = Connect(s, armkeyvault.NewVaultsClient)
-	return c, s.Check()
+func (c *Client) In(subscription string) *Client {
+	c = &Client{Subscription: subscription, Cloud: c.Cloud, HTTP: c.HTTP, Credential: c.Credential, Pipeline: c.Pipeline}
+	c.Raw.client, _ = sdkarm.NewClient("azrig", "v1.0.0", c.Credential, c.Pipeline) // as in Connect
+	c.subscriptions, _ = armsubscriptions.NewClient(c.Credential, c.Pipeline)
+	c.Groups = Connect(c, armresources.NewResourceGroupsClient)
+	c.Resources = Connect(c, armresources.NewClient)
+	c.Deployments = Connect(c, armdeployments.NewDeploymentsClient)
+	c.Operations = Connect(c, armdeployments.NewDeploymentOperationsClient)
+	c.Networks = Connect(c, armnetwork.NewVirtualNetworksClient)
+	c.dnsLabels = Connect(c, armnetwork.NewManagementClient)
+	c.Interfaces = Connect(c, armnetwork.NewInterfacesClient)
+	c.Addresses = Connect(c, armnetwork.NewPublicIPAddressesClient)
+	c.VMs = Connect(c, armcompute.NewVirtualMachinesClient)
+	c.ScaleSets = Connect(c, armcompute.NewVirtualMachineScaleSetsClient)
+	c.Instances = Connect(c, armcompute.NewVirtualMachineScaleSetVMsClient)
+	c.Disks = Connect(c, armcompute.NewDisksClient)
+	c.Marketplace = Connect(c, armcompute.NewVirtualMachineImagesClient)
+	c.Images = Connect(c, armcompute.NewImagesClient)
+	c.Galleries = Connect(c, armcompute.NewGalleriesClient)
+	c.Definitions = Connect(c, armcompute.NewGalleryImagesClient)
+	c.Versions = Connect(c, armcompute.NewGalleryImageVersionsClient)
+	c.Providers = Connect(c, armresources.NewProvidersClient)
+	c.Tags = Connect(c, armresources.NewTagsClient)
+	c.Roles = Connect(c, armauthorization.NewRoleAssignmentsClient)
+	c.SKUs = Connect(c, armcompute.NewResourceSKUsClient)
+	c.Usages = Connect(c, armcompute.NewUsageClient)
+	c.Agreements = Connect(c, armmarketplaceordering.NewMarketplaceAgreementsClient)
+	c.Accounts = Connect(c, armstorage.NewAccountsClient)
+	c.Shares = Connect(c, armstorage.NewFileSharesClient)
+	c.Registries = Connect(c, armcontainerregistry.NewRegistriesClient)
+	c.Workspaces = Connect(c, armoperationalinsights.NewWorkspacesClient)
+	c.WorkspaceKeys = Connect(c, armoperationalinsights.NewSharedKeysClient)
+	c.Vaults = Connect(c, armkeyvault.NewVaultsClient)
+	return c
 }
 
-// Session is what the SDK's clients are made from, and how making them went.
-type Session struct {
-	subscription string
-	Credential   azcore.TokenCredential
-	Options      *sdkarm.ClientOptions
-	err          error
-}
-
-// Connect makes one of the SDK's clients. A failure shows in [Session.Check].
-func Connect[T any](s *Session, newClient func(string, azcore.TokenCredential, *sdkarm.ClientOptions) (*T, error)) *T {
-	client, err := newClient(s.subscription, s.Credential, s.Options)
-	s.err = errors.Join(s.err, err)
+// Connect makes one of the SDK's clients.
+func Connect[T any](c *Client, newClient func(string, azcore.TokenCredential, *sdkarm.ClientOptions) (*T, error)) *T {
+	client, _ := newClient(c.Subscription, c.Credential, c.Pipeline) // that fails only for a cloud which the SDK does not know
 	return client
-}
-
-// Check reports whether all the clients so far could be made.
-func (s *Session) Check() error {
-	if s.err != nil {
-		return fmt.Errorf("preparing the Azure clients: %w", s.err)
-	}
-	return nil
 }

@@ -2,6 +2,7 @@ package api
 
 import (
 	"path"
+	"regexp"
 	"strings"
 )
 
@@ -27,3 +28,34 @@ func Key(resourceType, name string) string { return strings.ToLower(resourceType
 
 // Label names a resource in a message, as in "virtualMachines/head".
 func Label(resourceType, name string) string { return path.Base(resourceType) + "/" + name }
+
+// TypeAt returns, in lower case, the type that a path of Resource Manager's is about.
+func TypeAt(path string) string {
+	var types []string
+	segments := strings.Split(strings.ToLower(path), "/")
+	for i := 1; i < len(segments); i += 2 {
+		if segments[i] == "providers" && i+1 < len(segments) {
+			types = []string{segments[i+1]}
+		} else if types != nil {
+			types = append(types, segments[i])
+		}
+	}
+	return strings.Join(types, "/")
+}
+
+// topLevelID matches a resource's id as far as its outermost parent.
+var topLevelID = regexp.MustCompile(`(?i)/subscriptions/([^/]+)/resourceGroups/([^/]+)/providers/([^/]+/[^/]+)/([^/\s]+)`)
+
+// Holder is a resource that has an address in a subnet.
+type Holder struct{ Subscription, Group, ResourceType, Name string }
+
+// HolderIn finds a holder's id, or that of one of its parts, in a text.
+func HolderIn(text string) (Holder, bool) {
+	parts := topLevelID.FindStringSubmatch(text)
+	if parts == nil {
+		return Holder{}, false
+	}
+	return Holder{parts[1], parts[2], parts[3], parts[4]}, true
+}
+
+func (h Holder) String() string { return Label(h.ResourceType, h.Name) + " in group " + h.Group }

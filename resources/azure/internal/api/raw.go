@@ -18,21 +18,31 @@ import (
 // with. The SDK's types would lose the properties that they do not know.
 type Raw struct{ client *sdkarm.Client }
 
-// fetch returns nil for what does not exist.
-func (d Raw) fetch(ctx context.Context, url string) (armjson.Object, error) {
-	request, err := runtime.NewRequest(ctx, http.MethodGet, url)
+// send decodes the reply into answer. A nil question is no body.
+func (d Raw) send(ctx context.Context, method, url string, question, answer any) error {
+	request, err := runtime.NewRequest(ctx, method, url)
+	if err == nil && question != nil {
+		err = runtime.MarshalAsJSON(request, question)
+	}
 	if err != nil {
-		return nil, err
+		return err
 	}
-	answer, err := d.client.Pipeline().Do(request) //nolint:bodyclose // the SDK has read and closed it
-	switch {
-	case err != nil || answer.StatusCode == http.StatusNotFound:
-		return nil, err
-	case answer.StatusCode != http.StatusOK:
-		return nil, runtime.NewResponseError(answer)
+	reply, err := d.client.Pipeline().Do(request) //nolint:bodyclose // the SDK has read and closed it
+	if err != nil {
+		return err
 	}
-	var body armjson.Object
-	err = runtime.UnmarshalAsJSON(answer, &body)
+	if reply.StatusCode != http.StatusOK {
+		return runtime.NewResponseError(reply)
+	}
+	return runtime.UnmarshalAsJSON(reply, answer)
+}
+
+// fetch returns nil for what does not exist.
+func (d Raw) fetch(ctx context.Context, url string) (body armjson.Object, err error) {
+	err = d.send(ctx, http.MethodGet, url, nil, &body)
+	if HasStatus(err, http.StatusNotFound) {
+		return nil, nil
+	}
 	return body, err
 }
 
@@ -59,6 +69,11 @@ func (d Raw) List(ctx context.Context, collection, version string) ([]armjson.Ob
 	return all, nil
 }
 
+// Post asks a question that changes nothing, and decodes the reply into answer.
+func (d Raw) Post(ctx context.Context, action, version string, question, answer any) error {
+	return d.send(ctx, http.MethodPost, d.url(action, version), question, answer)
+}
+
 // ReadByID returns a resource of any subscription, or nil if it does not exist.
 func (c *Client) ReadByID(ctx context.Context, id string) (armjson.Object, error) {
 	resource, err := c.Raw.Get(ctx, id, arm.APIVersion(TypeAt(id)))
@@ -68,33 +83,11 @@ func (c *Client) ReadByID(ctx context.Context, id string) (armjson.Object, error
 // ReadProperties returns a resource's properties, or nil if it does not exist.
 func ReadProperties[T any](ctx context.Context, c *Client, group, resourceType, name string) (*T, error) {
 	answer, err := c.Resources.GetByID(ctx, strings.TrimPrefix(c.ResourceID(group, resourceType, name), "/"), arm.APIVersion(resourceType), nil)
-	if IsNotFound(err) {
-		return nil, nil
-	}
 	if err != nil {
-		return nil, Explain(err, resourceType, name)
+		return nil, Explain(UnlessAbsent(err), resourceType, name)
 	}
 	properties, err := Convert[T](answer.Properties)
 	return properties, Explain(err, resourceType, name)
-}
-
-// Post asks a question that changes nothing, and decodes the reply into answer.
-func (d Raw) Post(ctx context.Context, action, version string, question, answer any) error {
-	request, err := runtime.NewRequest(ctx, http.MethodPost, d.url(action, version))
-	if err != nil {
-		return err
-	}
-	if err := runtime.MarshalAsJSON(request, question); err != nil {
-		return err
-	}
-	reply, err := d.client.Pipeline().Do(request) //nolint:bodyclose // the SDK has read and closed it
-	if err != nil {
-		return err
-	}
-	if reply.StatusCode != http.StatusOK {
-		return runtime.NewResponseError(reply)
-	}
-	return runtime.UnmarshalAsJSON(reply, answer)
 }
 
 // ListOfType returns the subscription's resources of one type.

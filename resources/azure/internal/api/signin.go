@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/cloud"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 )
@@ -153,4 +154,11 @@ type tokenFunc func(context.Context) (string, error)
 func (f tokenFunc) GetToken(ctx context.Context, _ policy.TokenRequestOptions) (azcore.AccessToken, error) {
 	token, err := f(ctx)
 	return azcore.AccessToken{Token: token, ExpiresOn: time.Now().Add(time.Minute)}, err
+}
+
+// ManagerToken returns the access token for Resource Manager, which the SDK's clients use too.
+func (c *Client) ManagerToken(ctx context.Context) (string, error) {
+	scope := c.Cloud.configuration.Services[cloud.ResourceManager].Audience + "/.default"
+	token, err := c.Credential.GetToken(ctx, policy.TokenRequestOptions{Scopes: []string{scope}})
+	return token.Token, err
 }

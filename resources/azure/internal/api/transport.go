@@ -1,14 +1,15 @@
 package api
 
 import (
+	"context"
 	"fmt"
 	"net/http"
+	"path"
 	"strconv"
 	"sync"
 	"time"
 
-	sdkarm "github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"azrig/internal/mask"
 )
 
 // RequestTimeout ends one try of a request whose connection has gone silent.
@@ -23,30 +24,6 @@ func newHTTPClient(o Options) *http.Client {
 		transport = &debugTransport{next: transport, log: o.Debug}
 	}
 	return &http.Client{Transport: transport}
-}
-
-func pipelineOptions(client *http.Client, e environment) *sdkarm.ClientOptions {
-	return &sdkarm.ClientOptions{
-		ClientOptions: policy.ClientOptions{
-			Transport: client, Cloud: e.configuration, PerCallPolicies: []policy.Policy{guardPolicy{}, versionPolicy{}, mergePolicy{}, outagePolicy{}, deadlinePolicy{}},
-		},
-		// Registering a provider changes the subscription, which no read may do.
-		DisableRPRegistration: true,
-	}
-}
-
-// deadlinePolicy has the SDK honour any Retry-After that ends before the
-// caller's deadline; by itself it gives up on those over a minute. A longer
-// one is not waited for, so the caller learns of the throttling at once.
-type deadlinePolicy struct{}
-
-func (deadlinePolicy) Do(req *policy.Request) (*http.Response, error) {
-	ctx := req.Raw().Context()
-	retry := policy.RetryOptions{MaxRetries: 6, RetryDelay: 100 * time.Millisecond, TryTimeout: RequestTimeout, MaxRetryDelay: -1}
-	if deadline, ok := ctx.Deadline(); ok {
-		retry.MaxRetryDelay = max(time.Until(deadline), time.Millisecond)
-	}
-	return req.Clone(policy.WithRetryOptions(ctx, retry)).Next()
 }
 
 // retryAfter returns the pause that a response asks for, or 0.
@@ -87,4 +64,19 @@ func (t *debugTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	defer t.mu.Unlock()
 	t.log(line)
 	return resp, err
+}
+
+type secretNameKey struct{}
+
+// WithSecretName marks a context as that of requests whose path ends in a secret.
+func WithSecretName(ctx context.Context) context.Context {
+	return context.WithValue(ctx, secretNameKey{}, true)
+}
+
+// shownPath is a request's path as a debug line may have it.
+func shownPath(req *http.Request) string {
+	if req.Context().Value(secretNameKey{}) == nil {
+		return req.URL.Path
+	}
+	return path.Dir(req.URL.EscapedPath()) + "/" + mask.Replacement
 }

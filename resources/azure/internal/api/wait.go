@@ -40,7 +40,7 @@ func Await[T any](ctx context.Context, begin func(context.Context) (*runtime.Pol
 	return err
 }
 
-// Finish is await for an operation whose result matters.
+// Finish is [Await] for an operation whose result matters.
 func Finish[T any](ctx context.Context, begin func(context.Context) (*runtime.Poller[T], error)) (result T, err error) {
 	var poller *runtime.Poller[T]
 	err = Poll(ctx, func(ctx context.Context) (done bool, err error) {
@@ -109,4 +109,18 @@ func Each[T any](all []T, act func(T) error) (done []T, err error) {
 		}
 	}
 	return done, errors.Join(errs...)
+}
+
+// Gather reads something of each item, several at once. It stops at the first failure.
+func Gather[From, To any](ctx context.Context, items []From, read func(context.Context, From) (To, error)) ([]To, error) {
+	all := make([]To, len(items))
+	work, ctx := errgroup.WithContext(ctx)
+	work.SetLimit(ParallelRequests)
+	for i, item := range items {
+		work.Go(func() (err error) {
+			all[i], err = read(ctx, item)
+			return err
+		})
+	}
+	return all, work.Wait()
 }

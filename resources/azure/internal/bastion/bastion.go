@@ -45,7 +45,7 @@ func (c *Client) Read(ctx context.Context, id string) (*preflight.Bastion, error
 	if err != nil {
 		return nil, err
 	}
-	client, err := armnetwork.NewBastionHostsClient(parts.SubscriptionID, c.API.Session.Credential, c.API.Session.Options)
+	client, err := armnetwork.NewBastionHostsClient(parts.SubscriptionID, c.API.Credential, c.API.Pipeline)
 	if err != nil {
 		return nil, err
 	}

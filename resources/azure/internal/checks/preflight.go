@@ -22,13 +22,12 @@ import (
 
 // Checker checks builds in one subscription.
 type Checker struct {
-	API       *api.Client
-	Planner   *plan.Planner
-	Catalogue *images.Catalogue
-	Library   *images.Library
-	Sizes     *sizes.Client
-	Lookups   *lookup.Client
-	Pools     *pools.Services
+	API     *api.Client
+	Planner *plan.Planner
+	Images  *images.Library
+	Sizes   *sizes.Client
+	Lookups *lookup.Client
+	Pools   *pools.Services
 }
 
 // Options describes the build that [Checker.Preflight] judges.
@@ -178,7 +177,7 @@ func (in *inspection) judge(ctx context.Context) []preflight.Finding {
 		image := in.plan.Booted[m.Name].Traits
 		image.Name = m.Image.String()
 		if offer, _ := in.facts.Offer(m.Size); !offer.Boots(image) && in.wants(preflight.CheckImage) {
-			image.Siblings = in.checker.Catalogue.Siblings(ctx, in.plan.Cluster.Location, m.Image)
+			image.Siblings = in.checker.Images.Siblings(ctx, in.plan.Cluster.Location, m.Image)
 		}
 		in.facts.Images[m.Name] = in.asCaptured(m, image)
 	}
@@ -193,7 +192,7 @@ func (in *inspection) judge(ctx context.Context) []preflight.Finding {
 
 // checkTarget asks whether the target is free, and whether a gallery's definition suits the VM.
 func checkTarget(ctx context.Context, in *inspection, t Target) []preflight.Finding {
-	_, err := in.checker.Library.Captured(ctx, t.Capture, t.Recipe)
+	_, err := in.checker.Images.Captured(ctx, t.Capture, t.Recipe)
 	key := "name"
 	if err != nil && t.Version != "" {
 		key = "version"
@@ -201,10 +200,10 @@ func checkTarget(ctx context.Context, in *inspection, t Target) []preflight.Find
 	if m, ok := in.builder(t); ok && err == nil && t.Gallery != "" {
 		src, written := in.plan.Booted[m.Name]
 		if !written || src.Traits.Generation == "" {
-			src, _ = in.checker.Catalogue.Resolve(ctx, in.plan.Cluster, m.Image) // without its generation, the capture itself checks
+			src, _ = in.checker.Images.Resolve(ctx, in.plan.Cluster, m.Image) // without its generation, the capture itself checks
 		}
 		if offer, _ := in.facts.Offer(m.Size); src.Traits.Generation != "" {
-			err = images.CheckDefinition(ctx, in.api, t.Capture, m, src, offer)
+			err = in.checker.Images.CheckDefinition(ctx, t.Capture, m, src, offer)
 		}
 	}
 	if err == nil {

@@ -60,7 +60,7 @@ func (c *Checker) NodeAccess(ctx context.Context, cluster resources.Cluster, nod
 		}
 	}
 	if node.Image.Publisher == "" {
-		if _, err := c.Catalogue.Resolve(ctx, cluster, node.Image); api.IsForbidden(err) {
+		if _, err := c.Images.Resolve(ctx, cluster, node.Image); api.IsForbidden(err) {
 			denials = append(denials, fmt.Errorf("reading image %s: %w", node.Image, err))
 		}
 	}

@@ -28,7 +28,7 @@ func (c *Library) Captured(ctx context.Context, target resources.Capture, recipe
 // ImageAt returns the finished image at the target, whatever its recipe, or nil.
 // Without a fixed version that is a gallery's newest.
 func (c *Library) ImageAt(ctx context.Context, target resources.Capture) (*Image, error) {
-	images, err := newStore(c.api, target).list(ctx)
+	images, err := c.storeOf(target).list(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +44,7 @@ func (c *Library) ImageAt(ctx context.Context, target resources.Capture) (*Image
 
 // ImagesAt is [Library.ImageAt], with the versions above it that are untested or rolled back before it.
 func (c *Library) ImagesAt(ctx context.Context, target resources.Capture) ([]Image, error) {
-	images, err := newStore(c.api, target).list(ctx)
+	images, err := c.storeOf(target).list(ctx)
 	found := candidates(images)
 	if target.Gallery != "" && target.Version != "" {
 		found = slices.DeleteFunc([]*stored{withVersion(images, target.Version)}, func(s *stored) bool { return s == nil || !s.finished() })
@@ -55,7 +55,7 @@ func (c *Library) ImagesAt(ctx context.Context, target resources.Capture) ([]Ima
 // locate returns the version that a recipe's image has or will get, and what
 // is there now: nothing, that image, or an attempt that may be replaced.
 func (c *Library) locate(ctx context.Context, target resources.Capture, recipe string) (version string, occupant *stored, err error) {
-	s := newStore(c.api, target)
+	s := c.storeOf(target)
 	images, err := s.list(ctx)
 	if err == nil && target.Gallery != "" && len(images) == 0 {
 		err = c.owner(target).checkGalleryName(ctx, target)
@@ -109,7 +109,7 @@ func (c *Library) CheckCapture(ctx context.Context, cluster resources.Cluster, v
 	if b.nvme && target.Gallery == "" {
 		caveat = vm.Name + " boots from NVMe, which a managed image cannot declare, so the image will not boot on a size that has only NVMe"
 	}
-	return caveat, newStore(c.api, target).check(ctx, b)
+	return caveat, c.storeOf(target).check(ctx, b)
 }
 
 // PrepareCapture makes the group, gallery and definition that a VM's image is to
@@ -127,11 +127,11 @@ func (c *Library) PrepareCapture(ctx context.Context, cluster resources.Cluster,
 
 // prepareTarget checks twice, since Azure may fill in what a new definition left out.
 func (c *Library) prepareTarget(ctx context.Context, cluster resources.Cluster, target resources.Capture, b sourceVM, report api.Reporter) error {
-	s := newStore(c.api, target)
+	s := c.storeOf(target)
 	if err := s.check(ctx, b); err != nil {
 		return err
 	}
-	if _, err := ownerOf(c.api, target).EnsureGroup(ctx, target.Group, cluster.Location, tag.OfNewGroup(cluster), report); err != nil {
+	if _, err := c.owner(target).api.EnsureGroup(ctx, target.Group, cluster.Location, tag.OfNewGroup(cluster), report); err != nil {
 		return err
 	}
 	if err := s.prepare(ctx, b, report); err != nil {
@@ -147,7 +147,7 @@ func (c *Library) Capture(ctx context.Context, cluster resources.Cluster, vm liv
 	if recipe == "" {
 		return Image{}, fmt.Errorf("capturing %s: the recipe's hash is empty", vm.Name)
 	}
-	s := newStore(c.api, target)
+	s := c.storeOf(target)
 	track := api.NewReporter(report)
 	version, occupant, err := c.locate(ctx, target, recipe)
 	if err == nil && occupant != nil && !api.HasEnded(occupant.State) {

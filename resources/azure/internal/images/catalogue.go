@@ -3,6 +3,7 @@ package images
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,19 +17,8 @@ import (
 	"azrig/resources/internal/arm"
 )
 
-// Catalogue finds images. It only reads.
-type Catalogue struct {
-	api    *api.Client
-	reader *live.Reader
-}
-
-// NewCatalogue returns a catalogue that looks for names in the client's subscription.
-func NewCatalogue(c *api.Client) *Catalogue {
-	return &Catalogue{api: c, reader: live.NewReader(c, nil)}
-}
-
 // Resolve finds the exact image that a config's name stands for today.
-func (c *Catalogue) Resolve(ctx context.Context, cluster resources.Cluster, image resources.Image) (live.Source, error) {
+func (c *Library) Resolve(ctx context.Context, cluster resources.Cluster, image resources.Image) (live.Source, error) {
 	switch {
 	case image.Publisher != "":
 		return c.resolveMarketplace(ctx, cluster.Location, image)
@@ -41,7 +31,7 @@ func (c *Catalogue) Resolve(ctx context.Context, cluster resources.Cluster, imag
 	return c.ResolveCaptured(ctx, cluster.Location, image)
 }
 
-func (c *Catalogue) resolveMarketplace(ctx context.Context, location string, image resources.Image) (live.Source, error) {
+func (c *Library) resolveMarketplace(ctx context.Context, location string, image resources.Image) (live.Source, error) {
 	location = api.CanonicalRegion(location)
 	missing := api.Refuse(fmt.Sprintf("see what there is with: az vm image list --all --location %s --publisher %s", location, image.Publisher),
 		"the marketplace has no image %s in %s", image, location)
@@ -73,17 +63,13 @@ func (c *Catalogue) resolveMarketplace(ctx context.Context, location string, ima
 
 // resolveID looks up an image in the subscription that its id names, and leaves
 // any other kind of id to Azure.
-func (c *Catalogue) resolveID(ctx context.Context, location, raw string) (live.Source, error) {
+func (c *Library) resolveID(ctx context.Context, location, raw string) (live.Source, error) {
 	asWritten := live.Source{Image: arm.ImageReference{ID: arm.Text(raw)}}
 	id, malformed := sdkarm.ParseResourceID(raw)
 	if malformed != nil {
 		return asWritten, nil //nolint:nilerr // Azure says what is wrong with it
 	}
-	theirs, err := c.api.In(id.SubscriptionID)
-	if err != nil {
-		return live.Source{}, err
-	}
-	owner := NewCatalogue(theirs)
+	owner := NewLibrary(c.api.In(id.SubscriptionID))
 	group := id.ResourceGroupName
 	switch strings.ToLower(id.ResourceType.String()) {
 	case strings.ToLower(arm.TypeImage):
@@ -97,7 +83,7 @@ func (c *Catalogue) resolveID(ctx context.Context, location, raw string) (live.S
 }
 
 // ResolveCaptured finds the one managed image or gallery definition with a name.
-func (c *Catalogue) ResolveCaptured(ctx context.Context, location string, image resources.Image) (live.Source, error) {
+func (c *Library) ResolveCaptured(ctx context.Context, location string, image resources.Image) (live.Source, error) {
 	all, err := c.listCaptured(ctx, image.Group)
 	if err != nil {
 		return live.Source{}, api.Explain(err, arm.TypeGroup, image.Group)
@@ -124,16 +110,12 @@ func (c *Catalogue) ResolveCaptured(ctx context.Context, location string, image 
 }
 
 func imageNames(images []resources.Image) string {
-	var names []string
-	for _, i := range images {
-		names = append(names, i.String())
-	}
-	return api.ListOf(names)
+	return api.ListOf(api.Map(images, resources.Image.String))
 }
 
 const remedyRegion = "build the cluster there, or make the image available in the cluster's region"
 
-func (c *Catalogue) resolveManaged(ctx context.Context, location string, image resources.Image) (live.Source, error) {
+func (c *Library) resolveManaged(ctx context.Context, location string, image resources.Image) (live.Source, error) {
 	found, err := managedStore{c.api, resources.Capture{Group: image.Group, Name: image.Name}}.list(ctx)
 	switch {
 	case err != nil:
@@ -146,7 +128,7 @@ func (c *Catalogue) resolveManaged(ctx context.Context, location string, image r
 	return found[0].source(), nil
 }
 
-func (c *Catalogue) resolveVersion(ctx context.Context, location string, image resources.Image) (live.Source, error) {
+func (c *Library) resolveVersion(ctx context.Context, location string, image resources.Image) (live.Source, error) {
 	gallery, err := c.galleryMeant(ctx, image.Group, image.Gallery)
 	if err != nil {
 		return live.Source{}, err
@@ -160,10 +142,7 @@ func (c *Catalogue) resolveVersion(ctx context.Context, location string, image r
 		chosen = withVersion(versions, image.Version)
 	}
 	if chosen == nil || !chosen.finished() {
-		var names []string
-		for _, v := range versions {
-			names = append(names, fmt.Sprintf("%s (%s)", v.Version, v.State))
-		}
+		names := api.Map(versions, func(v stored) string { return v.Version + " (" + v.State + ")" })
 		return live.Source{}, api.Refuse("build the image first, or choose a finished version", "there is no finished image %s; its versions are: %s", image, api.ListOf(names))
 	}
 	if !chosen.availableIn(location) {
@@ -174,7 +153,7 @@ func (c *Catalogue) resolveVersion(ctx context.Context, location string, image r
 
 // listCaptured names every managed image and gallery definition in a group or,
 // without one, in the subscription.
-func (c *Catalogue) listCaptured(ctx context.Context, group string) ([]resources.Image, error) {
+func (c *Library) listCaptured(ctx context.Context, group string) ([]resources.Image, error) {
 	managed, err := c.reader.ListManaged(ctx, group)
 	if err != nil {
 		return nil, err
@@ -198,4 +177,62 @@ func (c *Catalogue) listCaptured(ctx context.Context, group string) ([]resources
 		}
 	}
 	return all, nil
+}
+
+// BaseImage returns the exact image that a new machine would boot, named as
+// [live.Host.Image] is, and its recipe if azrig made it. Both are empty if the image
+// is missing or may not be read, which [checks.Checker.Preflight] reports.
+func (c *Library) BaseImage(ctx context.Context, cluster resources.Cluster, image resources.Image) (name, recipe string, err error) {
+	src, err := c.Resolve(ctx, cluster, image)
+	if _, missing := errors.AsType[*api.RefusedError](err); missing || api.IsForbidden(err) {
+		return "", "", nil
+	}
+	return src.String(), src.Recipe, err
+}
+
+// Origin returns the marketplace image from which azrig made a captured one, by way
+// of any others. It is zero if that is unknown, or the image is from the marketplace itself.
+func (c *Library) Origin(ctx context.Context, cluster resources.Cluster, image resources.Image) resources.Image {
+	const mostGenerations = 8
+	if image.Publisher != "" || image.String() == "" {
+		return resources.Image{}
+	}
+	src, err := c.Resolve(ctx, cluster, image)
+	for range mostGenerations {
+		if err != nil || src.Base == "" {
+			break
+		}
+		if urn := strings.Split(src.Base, ":"); len(urn) == 4 {
+			return resources.Image{Publisher: urn[0], Offer: urn[1], SKU: urn[2], Version: urn[3]}
+		}
+		src, err = c.resolveID(ctx, AnyRegion, src.Base)
+	}
+	return resources.Image{}
+}
+
+// ResolveOnDemandImages returns [resources.Cluster.ResolvedImages] for the OnDemand
+// machines. Whoever has a role on a group alone may not read the marketplace, and
+// needs them to make those machines. An image that may not be read is left out.
+func (c *Library) ResolveOnDemandImages(ctx context.Context, cluster resources.Cluster) (map[string]resources.Image, error) {
+	images := map[string]resources.Image{}
+	asked := map[string]bool{}
+	for _, m := range cluster.OnDemand {
+		name := m.Image.String()
+		if m.Image.Publisher == "" || asked[name] {
+			continue
+		}
+		asked[name] = true
+		src, err := c.Resolve(ctx, cluster, m.Image)
+		if api.IsForbidden(err) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		exact := resources.Image{Publisher: m.Image.Publisher, Offer: m.Image.Offer, SKU: m.Image.SKU, Version: src.Image.Version.String()}
+		if p := src.Plan; p != nil {
+			exact.Plan = &resources.Plan{Publisher: p.Publisher.String(), Product: p.Product.String(), Name: p.Name.String()}
+		}
+		images[name] = exact
+	}
+	return images, nil
 }

@@ -40,11 +40,8 @@ func (s galleryStore) describe(version string) (string, string) {
 // readDefinition returns nil if the definition, its gallery or its group is absent.
 func (s galleryStore) readDefinition(ctx context.Context) (*armcompute.GalleryImageProperties, error) {
 	answer, err := s.api.Definitions.Get(ctx, s.target.Group, s.target.Gallery, s.target.Name, nil)
-	if api.IsNotFound(err) {
-		return nil, nil
-	}
 	if err != nil {
-		return nil, api.Explain(err, arm.TypeDefinition, s.name())
+		return nil, api.Explain(api.UnlessAbsent(err), arm.TypeDefinition, s.name())
 	}
 	return new(api.Value(answer.Properties)), nil
 }
@@ -270,8 +267,8 @@ func (s galleryStore) remove(ctx context.Context, version string) error {
 }
 
 // CheckDefinition refuses a gallery's definition that would not suit the image of a machine that is yet to be made.
-func CheckDefinition(ctx context.Context, c *api.Client, target resources.Capture, m resources.Machine, src live.Source, offer preflight.Offer) error {
-	return newStore(c, target).check(ctx, sourceVM{
+func (c *Library) CheckDefinition(ctx context.Context, target resources.Capture, m resources.Machine, src live.Source, offer preflight.Offer) error {
+	return c.storeOf(target).check(ctx, sourceVM{
 		vm: &live.Existing{Name: m.Name, Source: src}, generation: src.Traits.Generation, trustedLaunch: m.TrustedLaunch, nvme: offer.NVMeOnly(),
 		architecture: cmp.Or(armcompute.Architecture(offer.Architecture), architectureOf(m.Size)),
 	})

@@ -25,14 +25,14 @@ func (c *Library) SettleTarget(ctx context.Context, target resources.Capture) (_
 		}
 	}
 	if target.Gallery == resources.DefaultGallery(target.Group) {
-		target.Gallery, err = c.catalogue.galleryMeant(ctx, target.Group, target.Gallery)
+		target.Gallery, err = c.galleryMeant(ctx, target.Group, target.Gallery)
 	}
 	return target, err
 }
 
 // galleryMeant lets either name of a group's default gallery stand for the one
 // that exists. Any other name stands for itself.
-func (c *Catalogue) galleryMeant(ctx context.Context, group, name string) (string, error) {
+func (c *Library) galleryMeant(ctx context.Context, group, name string) (string, error) {
 	defaults := []string{resources.DefaultGallery(group), resources.PlainGallery}
 	if !api.ContainsFold(defaults, name) {
 		return name, nil

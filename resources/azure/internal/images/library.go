@@ -1,5 +1,5 @@
 // Package images finds the image that a config's name stands for, and makes images
-// of VMs. Start with [Catalogue.Resolve] for the first, and [Library.Capture] for the second.
+// of VMs. Start with [Library.Resolve] for the first, and [Library.Capture] for the second.
 package images
 
 import (
@@ -9,27 +9,30 @@ import (
 	"strings"
 
 	sdkarm "github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
-	"golang.org/x/sync/errgroup"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
 
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
+	"azrig/resources/azure/internal/tag"
 	"azrig/resources/internal/arm"
 )
 
-// Library captures, lists and replicates the images of one subscription.
+// Library finds, captures, lists and replicates the images of one subscription.
 type Library struct {
-	api       *api.Client
-	reader    *live.Reader
-	catalogue *Catalogue
+	api    *api.Client
+	reader *live.Reader
 }
 
-// NewLibrary returns the library of a catalogue's subscription.
-func NewLibrary(c *Catalogue) *Library { return &Library{api: c.api, reader: c.reader, catalogue: c} }
+// NewLibrary returns the library of a client's subscription.
+func NewLibrary(c *api.Client) *Library { return &Library{api: c, reader: live.NewReader(c, nil)} }
 
 // owner returns the library of the subscription that an image goes to.
 func (c *Library) owner(target resources.Capture) *Library {
-	return NewLibrary(NewCatalogue(ownerOf(c.api, target)))
+	if target.Subscription == "" {
+		return c
+	}
+	return NewLibrary(c.api.In(target.Subscription))
 }
 
 // List lists the images that azrig has captured, or begun to, in a group or
@@ -43,7 +46,7 @@ func (c *Library) List(ctx context.Context, group string) ([]Image, error) {
 			return nil, api.Refuse("correct its name", "there is no group %s in subscription %s", group, c.api.Subscription)
 		}
 	}
-	places, err := c.catalogue.listCaptured(ctx, group)
+	places, err := c.listCaptured(ctx, group)
 	if err != nil {
 		return nil, api.Explain(err, arm.TypeGroup, cmp.Or(group, "*"))
 	}
@@ -51,16 +54,10 @@ func (c *Library) List(ctx context.Context, group string) ([]Image, error) {
 		key := func(i resources.Image) string { return strings.ToLower(i.Group + " " + i.Gallery + " " + i.Name) }
 		return cmp.Compare(key(a), key(b))
 	})
-	found := make([][]Image, len(places))
-	work, ctx := errgroup.WithContext(ctx)
-	work.SetLimit(api.ParallelRequests)
-	for i, place := range places {
-		work.Go(func() (err error) {
-			found[i], err = c.Versions(ctx, resources.Capture{Group: place.Group, Gallery: place.Gallery, Name: place.Name})
-			return err
-		})
-	}
-	if err := work.Wait(); err != nil {
+	found, err := api.Gather(ctx, places, func(ctx context.Context, place resources.Image) ([]Image, error) {
+		return c.Versions(ctx, resources.Capture{Group: place.Group, Gallery: place.Gallery, Name: place.Name})
+	})
+	if err != nil {
 		return nil, err
 	}
 	return slices.DeleteFunc(slices.Concat(found...), func(i Image) bool { return i.Recipe == "" }), nil
@@ -68,11 +65,19 @@ func (c *Library) List(ctx context.Context, group string) ([]Image, error) {
 
 // Versions returns all the images at a target, whoever made them, lowest version first.
 func (c *Library) Versions(ctx context.Context, target resources.Capture) ([]Image, error) {
-	images, err := newStore(c.api, target).list(ctx)
+	images, err := c.storeOf(target).list(ctx)
 	for i, image := range images {
 		if id, malformed := sdkarm.ParseResourceID(image.sourceID); malformed == nil && strings.EqualFold(id.SubscriptionID, c.api.Subscription) {
 			images[i].SourceGroup = id.ResourceGroupName
 		}
 	}
 	return markLatest(images), err
+}
+
+// SetBaseline records, on an image that exists, the Baseline and Secrets that are not empty.
+func (c *Library) SetBaseline(ctx context.Context, image Image) error {
+	tags := tag.Set{}
+	tags.Put(tag.Baseline, image.Baseline)
+	tags.Put(tag.Secrets, image.Secrets)
+	return api.Explain(c.api.PatchTags(ctx, image.ID, armresources.TagsPatchOperationMerge, tags), "images", image.Name)
 }

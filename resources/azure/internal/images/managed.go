@@ -2,6 +2,7 @@ package images
 
 import (
 	"context"
+	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
@@ -23,11 +24,8 @@ func (s managedStore) describe(string) (string, string) { return arm.TypeImage, 
 
 func (s managedStore) list(ctx context.Context) ([]stored, error) {
 	answer, err := s.api.Images.Get(ctx, s.target.Group, s.target.Name, nil)
-	if api.IsNotFound(err) {
-		return nil, nil
-	}
 	if err != nil {
-		return nil, api.Explain(err, arm.TypeImage, s.target.Name)
+		return nil, api.Explain(api.UnlessAbsent(err), arm.TypeImage, s.target.Name)
 	}
 	p := api.Value(answer.Properties)
 	tags := tag.Set(answer.Tags)
@@ -68,4 +66,44 @@ func (s managedStore) remove(ctx context.Context, _ string) error {
 	return api.Await(ctx, func(ctx context.Context) (*runtime.Poller[armcompute.ImagesClientDeleteResponse], error) {
 		return s.api.Images.BeginDelete(ctx, s.target.Group, s.target.Name, nil)
 	})
+}
+
+// takesNoVM is true of a definition whose security type is optional, such as
+// TrustedLaunchSupported. A Standard VM gets there by way of a managed image.
+func takesNoVM(definition *armcompute.GalleryImageProperties) bool {
+	return strings.HasSuffix(strings.ToLower(feature(definition, securityFeature)), "supported")
+}
+
+// stagingImage is a managed image beside a VM, which lasts until its gallery version is made.
+type stagingImage struct{ managedStore }
+
+func newStagingImage(c *api.Client, group, vm string) stagingImage {
+	return stagingImage{managedStore{c, resources.Capture{Group: group, Name: "azrig-staging-" + vm}}}
+}
+
+// make returns the image's id. One that is there may be of an earlier VM, and is replaced.
+func (s stagingImage) make(ctx context.Context, b sourceVM, report api.Reporter) (string, error) {
+	if err := s.discard(ctx, report); err != nil {
+		return "", err
+	}
+	err := report.Track(arm.TypeImage, s.target.Name, api.StateCreating, api.StateCreated, func() error { return s.createTagged(ctx, b, b.tags) })
+	return s.api.ResourceID(s.target.Group, arm.TypeImage, s.target.Name), err
+}
+
+// discard deletes the image if it exists, once Azure has finished with it.
+func (s stagingImage) discard(ctx context.Context, report api.Reporter) error {
+	var found []stored
+	err := api.Poll(ctx, func(ctx context.Context) (done bool, err error) {
+		found, err = s.list(ctx)
+		return len(found) == 0 || api.HasEnded(found[0].State), err
+	})
+	if err != nil || len(found) == 0 {
+		return err
+	}
+	return report.Track(arm.TypeImage, s.target.Name, api.StateDeleting, api.StateDeleted, func() error { return s.remove(ctx, "") })
+}
+
+// DiscardStaging deletes any managed image that an interrupted capture of a VM made on the way.
+func DiscardStaging(ctx context.Context, c *api.Client, group, vm string, report api.Reporter) error {
+	return newStagingImage(c, group, vm).discard(ctx, report)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
 
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
@@ -56,10 +57,10 @@ func (s *stored) exclusion(tags tag.Set) Exclusion {
 // Promote lets "latest" find an untested version, and records the image's Tests.
 func (c *Library) Promote(ctx context.Context, target resources.Capture, image Image, report func(api.Progress)) (Image, error) {
 	if image.Exclusion == Untested {
-		return galleryStore{ownerOf(c.api, target), target}.setExclusion(ctx, image, "", report)
+		return galleryStore{c.owner(target).api, target}.setExclusion(ctx, image, "", report)
 	}
 	record := tag.Set{promotionTag: new(promotion{promoted, image.Tests}.String())}
-	return image, api.Explain(c.mergeTags(ctx, image.ID, record), "images", image.Name)
+	return image, api.Explain(c.api.PatchTags(ctx, image.ID, armresources.TagsPatchOperationMerge, record), "images", image.Name)
 }
 
 // setExclusion changes the version's flag, and those of its regions that have their own, which would overrule it.
@@ -97,7 +98,7 @@ func (s galleryStore) setExclusion(ctx context.Context, image Image, why Exclusi
 // RollBack makes a version "latest", by excluding those above it. Without a version, it
 // takes the promoted one before the present. One that was rolled back may be named too.
 func (c *Library) RollBack(ctx context.Context, target resources.Capture, report func(api.Progress)) (Image, error) {
-	s := galleryStore{ownerOf(c.api, target), target}
+	s := galleryStore{c.owner(target).api, target}
 	images, err := s.list(ctx)
 	if err != nil {
 		return Image{}, err
@@ -153,7 +154,7 @@ func planRollBack(images []stored, target resources.Capture) (_ Image, above []I
 // target's subscription and in its own. The error is a *[api.RefusedError] if it may not see all of both,
 // or if the gallery is shared.
 func (c *Library) Users(ctx context.Context, target resources.Capture, versions []Image) (map[string]string, error) {
-	gallery, err := ownerOf(c.api, target).Galleries.Get(ctx, target.Group, target.Gallery, nil)
+	gallery, err := c.owner(target).api.Galleries.Get(ctx, target.Group, target.Gallery, nil)
 	if err != nil {
 		return nil, api.Explain(err, arm.TypeGallery, target.Gallery)
 	}
@@ -163,7 +164,7 @@ func (c *Library) Users(ctx context.Context, target resources.Capture, versions 
 	}
 	clients := []*api.Client{c.api}
 	if target.Subscription != "" {
-		clients = append(clients, ownerOf(c.api, target))
+		clients = append(clients, c.owner(target).api)
 	}
 	users := map[string]string{}
 	for _, client := range clients {
@@ -182,7 +183,7 @@ func (c *Library) Users(ctx context.Context, target resources.Capture, versions 
 
 // DeleteVersion deletes one of a gallery's versions.
 func (c *Library) DeleteVersion(ctx context.Context, target resources.Capture, version string, report func(api.Progress)) error {
-	s := newStore(c.api, target)
+	s := c.storeOf(target)
 	resourceType, name := s.describe(version)
 	return api.NewReporter(report).Track(resourceType, name, api.StateDeleting, api.StateDeleted, func() error { return api.UnlessAbsent(s.remove(ctx, version)) })
 }

@@ -89,7 +89,7 @@ func (i Image) regionsFor(target resources.Capture) []Region {
 // Replicate gives a finished gallery version the target's regions, replicas and end of life,
 // and returns it as it then is. It first waits for any update that is under way.
 func (c *Library) Replicate(ctx context.Context, target resources.Capture, version string, report func(api.Progress)) (image Image, err error) {
-	s := galleryStore{ownerOf(c.api, target), target}
+	s := galleryStore{c.owner(target).api, target}
 	resourceType, name := s.describe(version)
 	err = api.NewReporter(report).Track(resourceType, name, api.StateUpdating, api.StateUpdated, func() (err error) {
 		image, err = s.awaitIdle(ctx, version)

@@ -14,7 +14,7 @@ import (
 
 // resolveShared reads an image of a shared or community gallery, which Azure shows
 // through the reader's own subscription, by region.
-func (c *Catalogue) resolveShared(ctx context.Context, location string, image resources.Image) (live.Source, error) {
+func (c *Library) resolveShared(ctx context.Context, location string, image resources.Image) (live.Source, error) {
 	parts := strings.Split(image.ID, "/") // "", the kind of gallery, its name, "images", the definition, and maybe a version
 	definition := strings.Join(parts[:5], "/")
 	path := "/subscriptions/" + c.api.Subscription + "/providers/Microsoft.Compute/locations/" + api.CanonicalRegion(location) + definition

@@ -3,10 +3,12 @@ package images
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"regexp"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
 
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
@@ -88,3 +90,62 @@ func architectureOf(size string) armcompute.Architecture {
 
 // IsArm reports whether a size has Arm processors.
 func IsArm(size string) bool { return architectureOf(size) == armcompute.ArchitectureArm64 }
+
+// encryptionOf gives each disk of a gallery version the key that it had in the VM. It is nil
+// if the VM's boot disk has none of a customer's.
+func encryptionOf(disks armcompute.StorageProfile) *armcompute.EncryptionImages {
+	setOf := func(disk *armcompute.ManagedDiskParameters) *string {
+		return api.Value(api.Value(disk).DiskEncryptionSet).ID
+	}
+	boot := setOf(api.Value(disks.OSDisk).ManagedDisk)
+	if boot == nil {
+		return nil
+	}
+	encryption := &armcompute.EncryptionImages{OSDiskImage: &armcompute.OSDiskImageEncryption{DiskEncryptionSetID: boot}}
+	for _, disk := range disks.DataDisks {
+		set := cmp.Or(setOf(disk.ManagedDisk), boot)
+		encryption.DataDiskImages = append(encryption.DataDiskImages, &armcompute.DataDiskImageEncryption{Lun: disk.Lun, DiskEncryptionSetID: set})
+	}
+	return encryption
+}
+
+// checkEncryption refuses a target that the VM's disk encryption set does not reach.
+func (b sourceVM) checkEncryption(target resources.Capture) error {
+	if b.encryption != nil && !target.StaysIn(b.api.Subscription, b.location) {
+		return api.Refuse("capture it into a gallery there, with no other regions", "VM %s has a disk encryption set, which serves only its own subscription and region", b.vm.Name)
+	}
+	return nil
+}
+
+// inputsTag is on a VM that is to become an image: hashes of what reached it from outside.
+const inputsTag = "azrig-inputs"
+
+// BuildInputs returns what [Library.SetBuildInputs] recorded on a VM, if anything.
+func (c *Library) BuildInputs(ctx context.Context, h live.Host) (string, error) {
+	vm, _, err := c.reader.ReadHostVM(ctx, h)
+	return tag.Set(vm.Tags).Get(inputsTag), err
+}
+
+// SetBuildInputs records a short text on a VM, unless it is there already.
+func (c *Library) SetBuildInputs(ctx context.Context, h live.Host, inputs string) error {
+	present, err := c.BuildInputs(ctx, h)
+	if err != nil || present == inputs {
+		return err
+	}
+	return api.Explain(c.api.PatchTags(ctx, h.ResourceID, armresources.TagsPatchOperationMerge, tag.Set{inputsTag: &inputs}), arm.TypeVM, h.Name)
+}
+
+// SetStage records a VM's stage, and with it the host's Contents. Its other tags stay.
+func (c *Library) SetStage(ctx context.Context, h live.Host, stage live.Stage) error {
+	vm, group, err := c.reader.ReadHostVM(ctx, h)
+	tags := tag.Set(vm.Tags).Clone()
+	if err != nil || live.Stage(tags.Get(tag.Stage)) == stage {
+		return err
+	}
+	tags.Put(tag.Stage, string(stage))
+	h.PutIn(tags)
+	if err := c.api.SetVMTags(ctx, group, api.Value(vm.Name), tags); err != nil {
+		return fmt.Errorf("recording the stage of %w", api.Explain(err, arm.TypeVM, h.Name))
+	}
+	return nil
+}

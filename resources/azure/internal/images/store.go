@@ -132,19 +132,11 @@ type store interface {
 	describe(version string) (resourceType, name string)
 }
 
-// ownerOf returns the client of the subscription that an image goes to.
-func ownerOf(c *api.Client, target resources.Capture) *api.Client {
-	if target.Subscription != "" {
-		c, _ = c.In(target.Subscription) // it is made from the same settings as the first
-	}
-	return c
-}
-
-func newStore(c *api.Client, target resources.Capture) store {
+func (c *Library) storeOf(target resources.Capture) store {
 	if target.Gallery == "" {
-		return managedStore{c, target}
+		return managedStore{c.api, target}
 	}
-	return galleryStore{ownerOf(c, target), target}
+	return galleryStore{c.owner(target).api, target}
 }
 
 // newest returns the image that "latest" stands for in a region, or nil.

@@ -75,7 +75,7 @@ func lunsOf[T any](disks []*T, lun func(T) *int32) []int {
 
 // Siblings returns the other forms of a marketplace image that can be found.
 // They are only suggestions, so a failure to read one is passed over.
-func (c *Catalogue) Siblings(ctx context.Context, location string, image resources.Image) []preflight.Image {
+func (c *Library) Siblings(ctx context.Context, location string, image resources.Image) []preflight.Image {
 	if image.Publisher == "" {
 		return nil
 	}

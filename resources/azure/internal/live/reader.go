@@ -10,7 +10,6 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
-	"golang.org/x/sync/errgroup"
 
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
@@ -69,15 +68,8 @@ func (c *Reader) Survey(ctx context.Context, cluster resources.Cluster, extra ..
 	for _, k := range c.Kinds {
 		listings = append(listings, listing{k.Type(), k.List})
 	}
-	lists := make([][]*Existing, len(listings))
-	work, shared := errgroup.WithContext(ctx)
-	for i, l := range listings {
-		work.Go(func() (err error) {
-			lists[i], err = l.list(shared, cluster.Group)
-			return err
-		})
-	}
-	if err := work.Wait(); err != nil {
+	lists, err := api.Gather(ctx, listings, func(ctx context.Context, l listing) ([]*Existing, error) { return l.list(ctx, cluster.Group) })
+	if err != nil {
 		return nil, api.Explain(err, arm.TypeGroup, cluster.Group)
 	}
 	for i, l := range listings {

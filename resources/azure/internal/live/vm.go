@@ -8,7 +8,6 @@ import (
 
 	sdkarm "github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
-	"golang.org/x/sync/errgroup"
 
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
@@ -98,24 +97,16 @@ func (k vmKind) instanceViews(ctx context.Context, group string, vms []*Existing
 			return nil, api.Explain(err, arm.TypeGroup, group)
 		}
 	}
-	views := make([]*armcompute.VirtualMachineInstanceView, len(vms))
-	work, ctx := errgroup.WithContext(ctx)
-	work.SetLimit(api.ParallelRequests)
-	for i, e := range vms {
-		views[i] = listed[strings.ToLower(e.ID)]
-		if views[i] != nil {
-			continue
+	return api.Gather(ctx, vms, func(ctx context.Context, e *Existing) (*armcompute.VirtualMachineInstanceView, error) {
+		if view := listed[strings.ToLower(e.ID)]; view != nil {
+			return view, nil
 		}
-		work.Go(func() error {
-			vm, err := k.api.ReadVM(ctx, group, e.Name)
-			if api.IsNotFound(err) {
-				return nil
-			}
-			views[i] = new(api.Value(api.Value(vm.Properties).InstanceView))
-			return api.Explain(err, arm.TypeVM, e.Name)
-		})
-	}
-	return views, work.Wait()
+		vm, err := k.api.ReadVM(ctx, group, e.Name)
+		if err != nil {
+			return nil, api.Explain(api.UnlessAbsent(err), arm.TypeVM, e.Name)
+		}
+		return new(api.Value(api.Value(vm.Properties).InstanceView)), nil
+	})
 }
 
 func (k vmKind) subscriptionViews(ctx context.Context) (map[string]*armcompute.VirtualMachineInstanceView, error) {

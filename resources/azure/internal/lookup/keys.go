@@ -39,7 +39,7 @@ func (c *Client) vaultSecret(ctx context.Context, vault, name string) (string, e
 		return "", fmt.Errorf("%q is not a vault's name, which has up to 24 letters, digits and hyphens", vault)
 	}
 	host := vault + "." + c.api.Cloud.VaultDomain
-	client, err := azsecrets.NewClient("https://"+host, c.api.Session.Credential, &azsecrets.ClientOptions{ClientOptions: c.api.Session.Options.ClientOptions})
+	client, err := azsecrets.NewClient("https://"+host, c.api.Credential, &azsecrets.ClientOptions{ClientOptions: c.api.Pipeline.ClientOptions})
 	if err != nil {
 		return "", err
 	}

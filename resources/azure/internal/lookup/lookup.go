@@ -19,24 +19,19 @@ import (
 	"azrig/resources/internal/armjson"
 )
 
-// imageFinder finds a captured image by its name.
-type imageFinder interface {
-	ResolveCaptured(ctx context.Context, location string, image resources.Image) (live.Source, error)
-}
-
 // Client looks values up in one subscription. It is safe for concurrent use.
 type Client struct {
-	api       *api.Client
-	reader    *live.Reader
-	catalogue imageFinder
+	api    *api.Client
+	reader *live.Reader
+	images *images.Library
 
 	mu      sync.Mutex // guards entries
 	entries map[lookupKey]*lookupEntry
 }
 
 // New returns a client that remembers nothing yet.
-func New(c *api.Client, r *live.Reader, finder imageFinder) *Client {
-	return &Client{api: c, reader: r, catalogue: finder, entries: map[lookupKey]*lookupEntry{}}
+func New(c *api.Client, r *live.Reader, library *images.Library) *Client {
+	return &Client{api: c, reader: r, images: library, entries: map[lookupKey]*lookupEntry{}}
 }
 
 // lookupTimeout bounds one lookup, whatever the caller's deadline.
@@ -82,7 +77,7 @@ func (c *Client) fetch(ctx context.Context, cluster resources.Cluster, l resourc
 	case resources.VaultSecret:
 		return c.vaultSecret(ctx, l.Name, l.Item)
 	case resources.ImageID:
-		found, err := c.catalogue.ResolveCaptured(ctx, images.AnyRegion, resources.Image{Group: group, Name: l.Name})
+		found, err := c.images.ResolveCaptured(ctx, images.AnyRegion, resources.Image{Group: group, Name: l.Name})
 		return found.Image.ID.String(), err
 	case resources.PublicName:
 		return c.publicName(ctx, group, l.Name)
@@ -114,48 +109,6 @@ func (c *Client) clientID(ctx context.Context, id string) (string, error) {
 		err = errors.New("there is no such identity")
 	}
 	return armjson.Text(identity, "properties.clientId"), err
-}
-
-func (c *Client) publicName(ctx context.Context, group, vm string) (string, error) {
-	address, err := c.api.Addresses.Get(ctx, group, vm+arm.PublicIPSuffix, nil)
-	name := live.ExistingAddress(&address.PublicIPAddress).FQDN
-	if api.IsNotFound(err) {
-		var h live.Host
-		h, err = c.reader.FindVM(ctx, group, vm)
-		name = h.FQDN
-	} else {
-		err = api.Explain(err, arm.TypePublicIP, vm+arm.PublicIPSuffix)
-	}
-	if err == nil && name == "" {
-		err = fmt.Errorf("VM %s has no public address with a DNS name; give it public_ip, or use its private address", vm)
-	}
-	return name, err
-}
-
-// privateAddress asks the interface first, which exists before its VM does.
-func (c *Client) privateAddress(ctx context.Context, group, vm string) (string, error) {
-	nic, err := c.api.Interfaces.Get(ctx, group, vm+arm.InterfaceSuffix, nil)
-	if api.IsNotFound(err) {
-		h, err := c.reader.FindVM(ctx, group, vm)
-		return h.PrivateIP, err
-	}
-	return live.ExistingInterface(&nic.Interface).Address, api.Explain(err, arm.TypeInterface, vm+arm.InterfaceSuffix)
-}
-
-func volumeName(l resources.Lookup) string { return l.Name + "/" + l.Item + "/" + l.Path }
-
-func (c *Client) mountAddress(ctx context.Context, group, volume string) (string, error) {
-	type properties struct{ MountTargets []struct{ IPAddress string } }
-	found, err := api.ReadProperties[properties](ctx, c.api, group, arm.TypeVolume, volume)
-	switch {
-	case err != nil:
-		return "", err
-	case found == nil:
-		return "", fmt.Errorf("there is no NetApp volume %s in group %s; build the cluster first", volume, group)
-	case len(found.MountTargets) == 0:
-		return "", fmt.Errorf("NetApp volume %s has no address yet; build again", volume)
-	}
-	return found.MountTargets[0].IPAddress, nil
 }
 
 type lookupKey struct {

@@ -31,7 +31,7 @@ func resolveImage(ctx context.Context, p *Plan, image resources.Image) (live.Sou
 	}
 	r, ok := p.sources[image.String()]
 	if !ok {
-		r.Source, r.err = p.planner.Catalogue.Resolve(ctx, p.Cluster, image)
+		r.Source, r.err = p.planner.Images.Resolve(ctx, p.Cluster, image)
 		p.sources[image.String()] = r
 	}
 	return r.Source, r.err

@@ -89,7 +89,7 @@ type Planner struct {
 	API        *api.Client
 	Reader     *live.Reader
 	Usage      *usage.Client
-	Catalogue  *images.Catalogue
+	Images     *images.Library
 	Lookups    *lookup.Client
 	NewService func(*Plan) Service
 }

@@ -32,8 +32,7 @@ type batchService struct {
 }
 
 func newBatchService(c *api.Client, offered *sizes.Client) *batchService {
-	s := c.Session
-	return &batchService{c, offered, api.Connect(s, armbatch.NewAccountClient), api.Connect(s, armbatch.NewPoolClient), api.Connect(s, armbatch.NewLocationClient)}
+	return &batchService{c, offered, api.Connect(c, armbatch.NewAccountClient), api.Connect(c, armbatch.NewPoolClient), api.Connect(c, armbatch.NewLocationClient)}
 }
 
 func (*batchService) describe() serviceInfo {

@@ -48,12 +48,11 @@ func (a audience) GetToken(ctx context.Context, o policy.TokenRequestOptions) (a
 // public cloud's audience.
 func (k *batchService) plane(e *live.Existing) (*azbatch.Client, error) {
 	endpoint := api.Value(accountOf(e.Parent).AccountEndpoint)
-	s := k.api.Session
 	if endpoint == "" {
 		return nil, errors.New("its account has no endpoint yet")
 	}
-	credential := audience{s.Credential, "https://" + k.api.Cloud.BatchAudience + "//.default"}
-	return azbatch.NewClient("https://"+strings.TrimPrefix(endpoint, "https://"), credential, &azbatch.ClientOptions{ClientOptions: s.Options.ClientOptions})
+	credential := audience{k.api.Credential, "https://" + k.api.Cloud.BatchAudience + "//.default"}
+	return azbatch.NewClient("https://"+strings.TrimPrefix(endpoint, "https://"), credential, &azbatch.ClientOptions{ClientOptions: k.api.Pipeline.ClientOptions})
 }
 
 func (k *batchService) nodes(ctx context.Context, e *live.Existing) ([]live.Host, error) {

@@ -19,7 +19,7 @@ func (k poolKind) Type() string { return k.describe().poolType }
 
 func (poolKind) Names(m resources.Machine) []string { return []string{m.PoolName()} }
 
-// List leaves pools to addTo, since only their parents list them.
+// List leaves pools to AddTo, since only their parents list them.
 func (poolKind) List(context.Context, string) ([]*live.Existing, error) { return nil, nil }
 
 // AddTo adds the pools of every workspace or account in the group.

@@ -30,8 +30,8 @@ type mlService struct {
 	usages     *ml.UsagesClient
 }
 
-func newMLService(s *api.Session) *mlService {
-	return &mlService{api.Connect(s, ml.NewWorkspacesClient), api.Connect(s, ml.NewComputeClient), api.Connect(s, ml.NewVirtualMachineSizesClient), api.Connect(s, ml.NewUsagesClient)}
+func newMLService(c *api.Client) *mlService {
+	return &mlService{api.Connect(c, ml.NewWorkspacesClient), api.Connect(c, ml.NewComputeClient), api.Connect(c, ml.NewVirtualMachineSizesClient), api.Connect(c, ml.NewUsagesClient)}
 }
 
 func (*mlService) describe() serviceInfo {
@@ -218,17 +218,17 @@ func mlQuotas(usages []*ml.Usage) []preflight.Quota {
 	return quotas
 }
 
-// Delete purges a workspace, and says what becomes of a compute's machines.
-func (k *mlService) Delete(ctx context.Context, e *live.Existing, wait bool) (handled bool, err error) {
+// Delete purges a workspace, and says what becomes of a compute's machines. It reports whether the resource is either.
+func (c *Services) Delete(ctx context.Context, e *live.Existing, wait bool) (handled bool, err error) {
 	id, err := sdkarm.ParseResourceID(e.ID)
 	switch {
 	case err == nil && e.Is(arm.TypeMLCompute):
 		return true, api.Launch(ctx, wait, func(ctx context.Context) (*runtime.Poller[ml.ComputeClientDeleteResponse], error) {
-			return k.computes.BeginDelete(ctx, id.ResourceGroupName, id.Parent.Name, id.Name, underlyingAction(e), nil)
+			return c.ml.computes.BeginDelete(ctx, id.ResourceGroupName, id.Parent.Name, id.Name, underlyingAction(e), nil)
 		})
 	case err == nil && e.Is(arm.TypeMLWorkspace):
 		return true, api.Launch(ctx, wait, func(ctx context.Context) (*runtime.Poller[ml.WorkspacesClientDeleteResponse], error) {
-			return k.workspaces.BeginDelete(ctx, id.ResourceGroupName, id.Name, &ml.WorkspacesClientBeginDeleteOptions{ForceToPurge: new(true)})
+			return c.ml.workspaces.BeginDelete(ctx, id.ResourceGroupName, id.Name, &ml.WorkspacesClientBeginDeleteOptions{ForceToPurge: new(true)})
 		})
 	}
 	return false, nil

@@ -27,19 +27,13 @@ type Services struct {
 }
 
 // New does not use the network.
-func New(c *api.Client, offered *sizes.Client) (*Services, error) {
-	services := &Services{api: c, sizes: offered, ml: newMLService(c.Session), batch: newBatchService(c, offered)}
-	return services, c.Session.Check()
+func New(c *api.Client, offered *sizes.Client) *Services {
+	return &Services{api: c, sizes: offered, ml: newMLService(c), batch: newBatchService(c, offered)}
 }
 
 // Kinds returns the kinds of machine that are pools.
 func (c *Services) Kinds() map[resources.Kind]live.Kind {
 	return map[resources.Kind]live.Kind{resources.MLCompute: poolKind{c.ml}, resources.BatchPool: poolKind{c.batch}}
-}
-
-// Delete deletes a resource if its type takes a request of its own, and reports whether it does.
-func (c *Services) Delete(ctx context.Context, e *live.Existing, wait bool) (handled bool, err error) {
-	return c.ml.Delete(ctx, e, wait)
 }
 
 // Pool is the condition of a machine that has a [resources.Pool].
@@ -120,14 +114,11 @@ func poolOf(e *live.Existing) *livePool {
 	return pool
 }
 
-func (c *Services) serviceOf(m resources.Machine) service {
-	k, _ := c.Kinds()[m.Kind].(poolKind)
-	return k.service
-}
+func (c *Services) serviceOf(m resources.Machine) poolKind { return c.Kinds()[m.Kind].(poolKind) }
 
 // findPool reads one pool without the rest of its group. It is nil if there is none.
 func (c *Services) findPool(ctx context.Context, cluster resources.Cluster, m resources.Machine) (*live.Survey, *live.Existing, error) {
-	k := poolKind{c.serviceOf(m)}
+	k := c.serviceOf(m)
 	s := &live.Survey{Cluster: cluster, Found: map[string]*live.Existing{}}
 	err := api.Explain(readPools(ctx, s, k, m.Pool.Parent), k.describe().parentType, m.Pool.Parent)
 	if members := s.Members(k, m); len(members) > 0 && members[0].OtherType == "" {
@@ -143,7 +134,7 @@ func (c *Services) Pool(ctx context.Context, cluster resources.Cluster, m resour
 	if e == nil || err != nil {
 		return nil, err
 	}
-	k := poolKind{c.serviceOf(m)}
+	k := c.serviceOf(m)
 	pool := poolOf(e).Pool
 	hosts, err := k.Hosts(ctx, s, []*live.Existing{e})
 	pool.Hosts = hosts[e]
