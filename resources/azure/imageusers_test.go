@@ -59,6 +59,11 @@ func TestInstancesAndPoolsCountAsUsersOfAVersion(t *testing.T) {
 	_, err = s.usersOf(`"Microsoft.Batch/batchAccounts/read"`)
 	s.refused(err, "you may not read all the batchAccounts")
 
+	s.on("GET /batch/pools/more", refusal(404, "NotFound"))
+	if _, err := s.usersOf(""); err == nil {
+		t.Error("a list that lost a page was taken to be whole")
+	}
+
 	s.on("GET /batch/pools", refusal(403, "AuthorizationFailed"))
 	if _, err := s.usersOf(""); err == nil {
 		t.Error("pools that could not be read were taken to use nothing")

@@ -37,29 +37,29 @@ func (d Raw) send(ctx context.Context, method, url string, question, answer any)
 	return runtime.UnmarshalAsJSON(reply, answer)
 }
 
-// fetch returns nil for what does not exist.
-func (d Raw) fetch(ctx context.Context, url string) (body armjson.Object, err error) {
-	err = d.send(ctx, http.MethodGet, url, nil, &body)
+func (d Raw) url(id, version string) string {
+	return runtime.JoinPaths(d.client.Endpoint(), id) + "?api-version=" + version
+}
+
+// Get returns nil for what does not exist.
+func (d Raw) Get(ctx context.Context, id, version string) (body armjson.Object, err error) {
+	err = d.send(ctx, http.MethodGet, d.url(id, version), nil, &body)
 	if HasStatus(err, http.StatusNotFound) {
 		return nil, nil
 	}
 	return body, err
 }
 
-func (d Raw) url(id, version string) string {
-	return runtime.JoinPaths(d.client.Endpoint(), id) + "?api-version=" + version
-}
-
-// Get returns nil for what does not exist.
-func (d Raw) Get(ctx context.Context, id, version string) (armjson.Object, error) {
-	return d.fetch(ctx, d.url(id, version))
-}
-
-// List returns every page of a collection.
+// List returns every page of a collection. Only a missing parent makes it empty.
 func (d Raw) List(ctx context.Context, collection, version string) ([]armjson.Object, error) {
 	var all []armjson.Object
-	for url := d.url(collection, version); url != ""; {
-		page, err := d.fetch(ctx, url)
+	first := d.url(collection, version)
+	for url := first; url != ""; {
+		var page armjson.Object
+		err := d.send(ctx, http.MethodGet, url, nil, &page)
+		if url == first && HasStatus(err, http.StatusNotFound) {
+			return nil, nil
+		}
 		if err != nil {
 			return nil, err
 		}
