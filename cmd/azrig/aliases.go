@@ -63,7 +63,11 @@ func newAliasesCommand(console *ui.Console) *cobra.Command {
 	command := &cobra.Command{
 		Use: "aliases DIR", Short: "Link azhpc, azhpc-build and the rest to azrig", Args: cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			links, err := makeAliases(args[0], force)
+			self, err := os.Executable()
+			if err != nil {
+				return err
+			}
+			links, err := makeAliases(self, args[0], force)
 			if err != nil {
 				return err
 			}
@@ -75,11 +79,7 @@ func newAliasesCommand(console *ui.Console) *cobra.Command {
 	return command
 }
 
-func makeAliases(dir string, force bool) (links []string, err error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, err
-	}
+func makeAliases(self, dir string, force bool) (links []string, err error) {
 	for _, name := range slices.Sorted(maps.Keys(aliases())) {
 		if runtime.GOOS == "windows" {
 			name += ".exe"
@@ -103,6 +103,9 @@ func makeAliases(dir string, force bool) (links []string, err error) {
 
 // replaceWithLink falls back on a hard link, since Windows keeps symbolic ones for administrators.
 func replaceWithLink(link, target string) error {
+	if info, err := os.Lstat(link); err == nil && info.Mode().IsRegular() && project.SameFile(link, target) {
+		return nil // it may be the only copy of the program
+	}
 	_ = os.Remove(link) // Symlink says so if it is still there
 	err := os.Symlink(target, link)
 	if err == nil {
