@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"azrig/internal/list"
 	"azrig/resources/internal/arm"
 	"azrig/resources/internal/armjson"
 )
@@ -96,7 +97,7 @@ type addition struct {
 func (c Cluster) additions() (all []addition) {
 	for _, m := range c.Machines {
 		if m.ARM != nil {
-			all = append(all, addition{owner: m.Name, to: m.Refs(), definition: m.ARM})
+			all = append(all, addition{owner: m.Name, to: m.refs(), definition: m.ARM})
 		}
 	}
 	for ref, definition := range c.ARM {
@@ -109,8 +110,8 @@ func (c Cluster) additions() (all []addition) {
 	return all
 }
 
-// Refs names the machine's VMs, or its scale set or pool.
-func (m Machine) Refs() (refs []Ref) {
+// refs names the machine's VMs, or its scale set or pool.
+func (m Machine) refs() []Ref {
 	switch m.Kind {
 	case ScaleSet:
 		return []Ref{{arm.TypeScaleSet, m.Name}}
@@ -119,10 +120,7 @@ func (m Machine) Refs() (refs []Ref) {
 	case BatchPool:
 		return []Ref{{arm.TypeBatchPool, m.PoolName()}}
 	}
-	for _, name := range m.HostNames() {
-		refs = append(refs, Ref{arm.TypeVM, name})
-	}
-	return refs
+	return list.Map(m.HostNames(), func(name string) Ref { return Ref{arm.TypeVM, name} })
 }
 
 // addTo gives the declared resources what the config adds to them, and returns

@@ -5,15 +5,16 @@ import (
 	"strconv"
 	"strings"
 
+	"azrig/internal/list"
 	"azrig/resources/internal/arm"
 )
 
 // markKept writes [Additions.Keep] into tags, with what each kept resource needs, so that
 // both hold once its block is gone. A child follows its nearest parent that has a keep.
 func (c Cluster) markKept(declared []arm.Resource) {
-	stated := slices.DeleteFunc(slices.Clone(declared), func(r arm.Resource) bool {
+	stated := list.Filter(declared, func(r arm.Resource) bool {
 		_, has := c.Keep[refOf(r)]
-		return !has
+		return has
 	})
 	slices.SortStableFunc(stated, func(a, b arm.Resource) int { return strings.Count(a.Type, "/") - strings.Count(b.Type, "/") })
 	for _, holder := range stated {

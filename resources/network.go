@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"azrig/internal/list"
 	"azrig/resources/internal/arm"
 )
 
@@ -21,9 +22,7 @@ func declareNetwork(c Cluster) []arm.Resource {
 		network.Subnets = append(network.Subnets, arm.Named[arm.Subnet]{Name: arm.Text(s.Name), Properties: c.subnet(s, nat.ID())})
 	}
 	r := arm.NewResource(arm.TypeNetwork, n.Name, network)
-	for _, table := range first {
-		r.DependsOn = append(r.DependsOn, table.ID())
-	}
+	r.DependsOn = list.Map(first, arm.Resource.ID)
 	if slices.ContainsFunc(n.Subnets, func(s Subnet) bool { return c.needsNAT(s.Name) }) {
 		first = append(first, address, nat)
 		r.DependsOn = append(r.DependsOn, nat.ID())

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"azrig/internal/list"
 	"azrig/resources/internal/arm"
 )
 
@@ -22,10 +23,8 @@ type Route struct {
 
 // routeTable returns the name of a subnet's table, or nothing if it has no routes.
 func (n *Network) routeTable(subnet string) string {
-	if i := slices.IndexFunc(n.Routes, func(r Route) bool { return strings.EqualFold(r.Subnet, subnet) }); i >= 0 {
-		return n.Routes[i].Name
-	}
-	return ""
+	first, _ := list.Find(n.Routes, func(r Route) bool { return strings.EqualFold(r.Subnet, subnet) })
+	return first.Name
 }
 
 // hasDefaultRoute reports whether a subnet's way out is an appliance, such as a firewall.

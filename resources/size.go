@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"azrig/internal/list"
 )
 
 // sizeTable has a header, then one size a line. No field holds a comma, and an
@@ -66,10 +68,7 @@ func Sizes() []Size { return slices.Clone(sizes()) }
 // LookupSize finds a size by name, in any letter case. The table covers the
 // HPC and GPU series and some general sizes, so a size that it lacks may well exist.
 func LookupSize(name string) (Size, bool) {
-	if i := slices.IndexFunc(sizes(), func(s Size) bool { return strings.EqualFold(s.Name, name) }); i >= 0 {
-		return sizes()[i], true
-	}
-	return Size{}, false
+	return list.Find(sizes(), func(s Size) bool { return strings.EqualFold(s.Name, name) })
 }
 
 func parseSize(f []string) Size {

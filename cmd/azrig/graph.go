@@ -6,6 +6,7 @@ import (
 	"azrig/cmd/azrig/internal/project"
 	"azrig/cmd/azrig/internal/ui"
 	"azrig/engine"
+	"azrig/internal/list"
 	"azrig/steps"
 )
 
@@ -32,7 +33,7 @@ func runGraph(p *project.Project, format string) error {
 		return p.Console.PrintJSON(struct {
 			Steps []engine.PlannedStep `json:"steps"`
 			Edges []steps.Edge         `json:"edges"`
-		}{plan.Steps, append([]steps.Edge{}, plan.Edges...)})
+		}{plan.Steps, list.OrEmpty(plan.Edges)})
 	case format == "dot":
 		ui.PrintDOT(p.Console.Out, plan)
 	default:

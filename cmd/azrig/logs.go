@@ -12,6 +12,7 @@ import (
 	"azrig/cmd/azrig/internal/ui"
 	"azrig/engine"
 	"azrig/engine/config"
+	"azrig/internal/list"
 )
 
 type logsOptions struct {
@@ -72,12 +73,7 @@ func runLogs(ctx context.Context, a *app, cfg *config.Config, query engine.LogQu
 // checkLogHosts keeps a mistyped name from passing for a host where nothing failed.
 func checkLogHosts(opened *engine.Engine, names []string) error {
 	all, err := opened.Logs(engine.LogQuery{})
-	var known []string
-	for _, log := range all {
-		if !slices.Contains(known, log.Host) {
-			known = append(known, log.Host)
-		}
-	}
+	known := list.Distinct(list.Map(all, func(log engine.StepEvent) string { return log.Host }))
 	for _, name := range names {
 		if len(known) > 0 && !slices.ContainsFunc(known, func(host string) bool { return strings.EqualFold(host, name) }) {
 			return ui.Usagef("no host named %q has a log; those that have are: %s", name, ui.HostList(known))

@@ -3,13 +3,13 @@ package main
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"azrig/cmd/azrig/internal/ui"
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure"
 )
@@ -57,7 +57,7 @@ func runSizes(ctx context.Context, a *app, options sizesOptions) error {
 	if err != nil {
 		return err
 	}
-	return a.console.Sizes(location, slices.DeleteFunc(slices.Clone(sizes), options.leavesOut), len(sizes))
+	return a.console.Sizes(location, list.Filter(sizes, options.wants), len(sizes))
 }
 
 func (o sizesOptions) ask(ctx context.Context, client *azure.Client, cluster resources.Cluster) ([]azure.Size, error) {
@@ -72,7 +72,7 @@ func (o sizesOptions) ask(ctx context.Context, client *azure.Client, cluster res
 	return nil, ui.Usagef("--for takes a pool of the config, and %q is none", o.pool)
 }
 
-func (o sizesOptions) leavesOut(size azure.Size) bool {
+func (o sizesOptions) wants(size azure.Size) bool {
 	hasGPUs := size.GPUs > 0 || size.GPUVendor != ""
-	return o.gpu && !hasGPUs || o.rdma && size.RDMA != resources.Supported || o.available && !size.Available
+	return (!o.gpu || hasGPUs) && (!o.rdma || size.RDMA == resources.Supported) && (!o.available || size.Available)
 }

@@ -8,7 +8,7 @@ import (
 	"azrig/cmd/azrig/internal/project"
 	"azrig/cmd/azrig/internal/ui"
 	"azrig/engine"
-	"azrig/engine/config"
+	"azrig/internal/list"
 )
 
 func newValidateCommand(p *project.Project) *cobra.Command {
@@ -28,7 +28,10 @@ func runValidate(p *project.Project) error {
 		diagnostics = append(diagnostics, p.Graded(engine.ConfigWarnings(loaded.Config))...)
 	}
 	if p.Console.JSON {
-		err = p.Console.PrintJSON(newValidation(diagnostics))
+		err = p.Console.PrintJSON(struct {
+			Valid       bool                     `json:"valid"`
+			Diagnostics []engine.DiagnosticEvent `json:"diagnostics"`
+		}{!diagnostics.HasErrors(), list.OrEmpty(list.Map(diagnostics, engine.NewDiagnosticEvent))})
 	} else {
 		p.Console.Diagnostics(diagnostics)
 	}
@@ -43,17 +46,4 @@ func runValidate(p *project.Project) error {
 	}
 	fmt.Fprintf(p.Console.Out, "%s is valid: %s, %s.\n", loaded.Config.Path, ui.Count(hosts, "host"), ui.Count(len(loaded.Plan.Steps), "step"))
 	return nil
-}
-
-type validation struct {
-	Valid       bool                     `json:"valid"`
-	Diagnostics []engine.DiagnosticEvent `json:"diagnostics"`
-}
-
-func newValidation(diagnostics config.Diagnostics) validation {
-	v := validation{Valid: !diagnostics.HasErrors(), Diagnostics: []engine.DiagnosticEvent{}}
-	for _, d := range diagnostics {
-		v.Diagnostics = append(v.Diagnostics, engine.NewDiagnosticEvent(d))
-	}
-	return v
 }

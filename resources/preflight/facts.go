@@ -1,10 +1,10 @@
 package preflight
 
 import (
-	"slices"
 	"strings"
 	"time"
 
+	"azrig/internal/list"
 	"azrig/resources"
 )
 
@@ -70,10 +70,7 @@ func (f Facts) Offer(size string) (Offer, bool) {
 	if f.Sizes == nil {
 		return NewOffer(size)
 	}
-	if i := slices.IndexFunc(f.Sizes, func(o Offer) bool { return strings.EqualFold(o.Name, size) }); i >= 0 {
-		return f.Sizes[i], true
-	}
-	return Offer{}, false
+	return list.Find(f.Sizes, func(o Offer) bool { return strings.EqualFold(o.Name, size) })
 }
 
 // Image is what is known of an image. An empty field is unknown.

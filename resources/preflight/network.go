@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"azrig/internal/list"
 	"azrig/resources"
 )
 
@@ -29,13 +30,9 @@ type Subnet struct {
 
 // diversion returns the default route that keeps traffic from going straight to the internet.
 func (s Subnet) diversion() (Route, bool) {
-	i := slices.IndexFunc(s.Routes, func(r Route) bool {
+	return list.Find(s.Routes, func(r Route) bool {
 		return r.Prefix == resources.DefaultRoute && !strings.EqualFold(r.NextHopType, "Internet")
 	})
-	if i < 0 {
-		return Route{}, false
-	}
-	return s.Routes[i], true
 }
 
 // JudgeRoutes judges a machine behind a default route. Azure sends the replies

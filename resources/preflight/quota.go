@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"azrig/internal/list"
 )
 
 // The names of the quotas that are not of one family.
@@ -43,12 +45,9 @@ func (o Offer) quotaNames(spot bool) []string {
 
 // findQuota allows for the case and spaces that vary between Azure's lists.
 func findQuota(quotas []Quota, name string) (Quota, bool) {
-	for _, q := range quotas {
-		if q.Name == EveryFamily || strings.EqualFold(strings.ReplaceAll(q.Name, " ", ""), strings.ReplaceAll(name, " ", "")) {
-			return q, true
-		}
-	}
-	return Quota{}, false
+	return list.Find(quotas, func(q Quota) bool {
+		return q.Name == EveryFamily || strings.EqualFold(strings.ReplaceAll(q.Name, " ", ""), strings.ReplaceAll(name, " ", ""))
+	})
 }
 
 // Room returns how many more hosts of the size the quotas allow, or -1 if that is unknown.
@@ -87,12 +86,11 @@ func (f Facts) draws() []*draw {
 			continue
 		}
 		for _, name := range o.quotaNames(demand.Spot) {
-			i := slices.IndexFunc(all, func(d *draw) bool { return strings.EqualFold(d.name, name) })
-			if i < 0 {
-				i = len(all)
-				all = append(all, &draw{name: name, byMachine: map[string]int{}})
+			d, found := list.Find(all, func(d *draw) bool { return strings.EqualFold(d.name, name) })
+			if !found {
+				d = &draw{name: name, byMachine: map[string]int{}}
+				all = append(all, d)
 			}
-			d := all[i]
 			cores := demand.Count * o.VCPUs
 			d.held += cores
 			d.cores = max(d.cores, d.held)
@@ -115,7 +113,7 @@ func judgeQuota(location string, f Facts) []Finding {
 
 // warnOfQuota judges only the quotas that a machine draws on, and refuses nothing.
 func warnOfQuota(location, machine string, f Facts) (all []Finding) {
-	for _, d := range slices.DeleteFunc(f.draws(), func(d *draw) bool { return d.byMachine[machine] <= 0 }) {
+	for _, d := range list.Filter(f.draws(), func(d *draw) bool { return d.byMachine[machine] > 0 }) {
 		for _, finding := range d.judge(location, f.Quotas) {
 			finding.Severity = Warning
 			all = append(all, finding)

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"azrig/internal/list"
 )
 
 // String is a string in a template: text or an expression. Only [Text] makes
@@ -18,21 +20,12 @@ func Text(s string) String { return String{value: s} }
 
 // Call returns the expression that calls a template function.
 func Call(function string, args ...String) String {
-	operands := make([]string, len(args))
-	for i, arg := range args {
-		operands[i] = arg.operand()
-	}
+	operands := list.Map(args, String.operand)
 	return String{value: function + "(" + strings.Join(operands, ", ") + ")", expression: true}
 }
 
 // Texts applies [Text] to each value.
-func Texts(values ...string) []String {
-	var texts []String
-	for _, v := range values {
-		texts = append(texts, Text(v))
-	}
-	return texts
-}
+func Texts(values ...string) []String { return list.Map(values, Text) }
 
 // ResourceID returns the expression for a resource's id. An empty group is the
 // one deployed to. A child resource has a name for each level.

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"azrig/internal/list"
 )
 
 // The resource types that azrig writes or refers to.
@@ -210,11 +212,8 @@ var types = []Type{
 
 // TypeOf finds a type in any letter case. One that the table lacks is the zero Type.
 func TypeOf(name string) Type {
-	i := slices.IndexFunc(types, func(t Type) bool { return len(t.Name) == len(name) && strings.EqualFold(t.Name, name) })
-	if i < 0 {
-		return Type{}
-	}
-	return types[i]
+	found, _ := list.Find(types, func(t Type) bool { return len(t.Name) == len(name) && strings.EqualFold(t.Name, name) })
+	return found
 }
 
 // IsServiceInterface reports whether a network interface is one of some type's [Type.Interfaces].

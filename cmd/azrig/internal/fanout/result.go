@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"azrig/cmd/azrig/internal/ui"
+	"azrig/internal/list"
 	"azrig/internal/plain"
 )
 
@@ -89,15 +90,8 @@ func (r Result) printFailure(out io.Writer) {
 }
 
 func printFolded(console *ui.Console, results []Result) error {
-	var kinds ui.Groups[[2]string, Result]
-	for _, r := range results {
-		kinds.Add([2]string{r.ending(), r.digest}, r)
-	}
-	for _, alike := range kinds.All {
-		var hosts []string
-		for _, r := range alike {
-			hosts = append(hosts, r.Host)
-		}
+	for _, alike := range list.Group(results, func(r Result) [2]string { return [2]string{r.ending(), r.digest} }) {
+		hosts := list.Map(alike, func(r Result) string { return r.Host })
 		heading := plain.Text(strings.Join(hosts, ", "))
 		if !alike[0].Passed() {
 			heading += ": " + alike[0].ending()

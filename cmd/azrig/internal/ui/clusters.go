@@ -39,11 +39,11 @@ func (c *Console) Clusters(clusters []engine.Listed) error {
 func (c *Console) Reaped(all []engine.Reaped) {
 	for _, r := range all {
 		fmt.Fprintf(c.Out, "Cluster %s in group %s has expired: stopped %s.\n", plain.Text(r.Name), r.Group, Count(len(r.Stopped), "host"))
-		var alike Groups[string, string]
+		var alike groups[string]
 		for _, left := range r.Left {
-			alike.Add(left.Reason, left.Host)
+			alike.add(left.Reason, left.Host)
 		}
-		for reason, hosts := range alike.All {
+		for reason, hosts := range alike.all {
 			fmt.Fprintf(c.Out, "  Still billed: %s: %s\n", plain.Text(strings.Join(hosts, ", ")), plain.Text(reason))
 		}
 	}

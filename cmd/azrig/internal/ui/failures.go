@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"azrig/engine"
+	"azrig/internal/list"
 	"azrig/steps"
 )
 
@@ -31,12 +32,10 @@ func (p *Progress) explainStep(step engine.StepCount, attention []engine.StepEve
 			failed = append(failed, e)
 			repeat = append(repeat, e.Host)
 		}
-		for _, name := range e.StandIns {
-			standIns = appendNew(standIns, name)
-		}
+		standIns = append(standIns, e.StandIns...)
 	}
 	if on := hosts[steps.NotRehearsed]; on != nil {
-		fmt.Fprintf(p.console.Err, "%s was not rehearsed on %s: it used stand-ins for %s\n", label, HostList(on), strings.Join(standIns, ", "))
+		fmt.Fprintf(p.console.Err, "%s was not rehearsed on %s: it used stand-ins for %s\n", label, HostList(on), strings.Join(list.Distinct(standIns), ", "))
 	}
 	if on := hosts[steps.Unchecked]; on != nil {
 		fmt.Fprintf(p.console.Err, "%s left %s unchecked; see why with: %s\n", label, HostList(on), p.console.Command("logs", step.Step))
@@ -63,22 +62,16 @@ func (p *Progress) explainFailures(step engine.StepCount, failed []engine.StepEv
 		tolerated = ", which is tolerated"
 	}
 	fmt.Fprintf(out, "\n%s %s on %d of %s%s\n", stepLabel(step.Index, step.Step), verb, len(failed), Count(step.Hosts, "host"), tolerated)
-	var kinds Groups[string, engine.StepEvent]
-	for _, e := range failed {
-		kinds.Add(failureKind(e), e)
-	}
-	for _, kind := range kinds.keys[:min(len(kinds.keys), maxFailureKinds)] {
-		var hosts []string
-		for _, e := range kinds.values[kind] {
-			hosts = append(hosts, e.Host)
-		}
-		first := kinds.values[kind][0]
+	kinds := list.Group(failed, failureKind)
+	for _, alike := range kinds[:min(len(kinds), maxFailureKinds)] {
+		hosts := list.Map(alike, func(e engine.StepEvent) string { return e.Host })
+		first := alike[0]
 		fmt.Fprintf(out, "  %s: %s\n%s", HostList(hosts), ending(first), Indent(strings.Join(first.Tail, "\n"), "    | "))
 		if first.Log != "" {
 			fmt.Fprintf(out, "  log: %s\n", ShortPath(first.Log))
 		}
 	}
-	if len(kinds.keys) > maxFailureKinds {
+	if len(kinds) > maxFailureKinds {
 		fmt.Fprintf(out, "  For the rest: %s\n", p.console.Command("logs", step.Step, "--failed"))
 	}
 }
@@ -92,11 +85,11 @@ func failureKind(e engine.StepEvent) string {
 // explainHosts prints the hosts that could not be reached, and those that were removed.
 func (p *Progress) explainHosts(s engine.SummaryEvent) {
 	out := p.console.Err
-	var unreachable Groups[string, string]
+	var unreachable groups[string]
 	for _, e := range s.Unreachable {
-		unreachable.Add(e.Message, e.Host)
+		unreachable.add(e.Message, e.Host)
 	}
-	for message, hosts := range unreachable.All {
+	for message, hosts := range unreachable.all {
 		fmt.Fprintf(out, "\n%s: %s\n%s", HostList(hosts), out.Paint("unreachable"), Indent(message, "  "))
 	}
 	removed := map[string][]string{}
@@ -115,15 +108,14 @@ func repeatNote(s engine.SummaryEvent, hosts []string) string {
 		return ""
 	}
 	which := "this step"
-	unfailed := func(c engine.StepCount) bool { return c.Outcomes[steps.Failed]+c.Outcomes[steps.Lost] == 0 }
+	failed := func(c engine.StepCount) bool { return c.Outcomes[steps.Failed]+c.Outcomes[steps.Lost] > 0 }
 	switch {
 	case !slices.ContainsFunc(s.Attention, func(e engine.StepEvent) bool { return hasFailed(e) && !e.Unfetched }):
 		which = "the download, and not the script,"
 	case slices.ContainsFunc(s.Attention, func(e engine.StepEvent) bool { return e.Unfetched }):
 		which = "what failed"
-	case len(slices.DeleteFunc(slices.Clone(s.Steps), unfailed)) > 1:
+	case len(list.Filter(s.Steps, failed)) > 1:
 		which = "these steps"
 	}
-	slices.Sort(hosts)
-	return fmt.Sprintf("      (repeats %s on %s only)", which, HostList(slices.Compact(hosts)))
+	return fmt.Sprintf("      (repeats %s on %s only)", which, HostList(list.SortedSet(hosts)))
 }

@@ -21,18 +21,18 @@ func (c *Console) Health(hosts []engine.HostHealth) error {
 	}
 	table := c.newTable()
 	fmt.Fprintln(table, "HOST\tSIZE\tKERNEL\tDRIVER\tVERDICT")
-	var findings Groups[string, string]
+	var findings groups[string]
 	for _, h := range hosts {
 		verdict := c.Out.Paint(string(h.Verdict)) + ": " + plain.Text(cmp.Or(h.Error, h.Summary))
 		table.row(cell(h.Host), cell(h.Size), cell(h.Kernel), cell(h.Driver), verdict)
 		for _, finding := range h.Findings {
-			findings.Add(finding.String(), h.Host)
+			findings.add(finding.String(), h.Host)
 		}
 	}
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	for finding, affected := range findings.All {
+	for finding, affected := range findings.all {
 		fmt.Fprintf(c.Out, "\n%s\n%s", plain.Text(HostList(affected)), Indent(finding, "  "))
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"azrig/engine"
+	"azrig/internal/list"
 )
 
 // formatVersion changes only if a field is removed or changes its meaning.
@@ -18,7 +19,7 @@ const formatVersion = 1
 func Field[T any](name string, value T) map[string]T { return map[string]T{name: value} }
 
 // List returns an object with one list, which is never null.
-func List[T any](name string, items []T) map[string][]T { return Field(name, append([]T{}, items...)) }
+func List[T any](name string, items []T) map[string][]T { return Field(name, list.OrEmpty(items)) }
 
 // withFields encodes an object as a line, with more fields in front of its own.
 func withFields(fields string, object any) ([]byte, error) {

@@ -9,6 +9,7 @@ import (
 
 	"azrig/engine"
 	"azrig/engine/config"
+	"azrig/internal/list"
 	"azrig/internal/plain"
 	"azrig/resources"
 )
@@ -34,32 +35,26 @@ func printUpdates(out io.Writer, heading string, changes []engine.Change) {
 
 // Erasures says which local disks stopping erases.
 func (c *Console) Erasures(erasures []engine.Erasure) {
-	var alike Groups[string, string]
+	var alike groups[string]
 	for _, erasure := range erasures {
-		alike.Add(strings.Join(erasure.Disks, "\n"), erasure.Host)
+		alike.add(strings.Join(erasure.Disks, "\n"), erasure.Host)
 	}
-	for disks, hosts := range alike.All {
+	for disks, hosts := range alike.all {
 		fmt.Fprintf(c.Err, "On %s, stopping erases:\n%s", plain.Text(HostList(hosts)), Indent(disks, "  "))
 	}
 }
 
 // Deletions lists what is to be deleted, and says which of it holds data. What has Keep is listed apart.
 func (c *Console) Deletions(found []engine.Resource) {
-	doomed := slices.DeleteFunc(slices.Clone(found), func(r engine.Resource) bool { return r.Keep })
-	PrintResources(c.Err, keptHeading, slices.DeleteFunc(slices.Clone(found), func(r engine.Resource) bool { return !r.Keep }))
+	doomed := list.Filter(found, func(r engine.Resource) bool { return !r.Keep })
+	PrintResources(c.Err, keptHeading, list.Filter(found, func(r engine.Resource) bool { return r.Keep }))
 	PrintResources(c.Err, "To be deleted:", doomed)
 	oneOf := func(resourceType string, types ...string) bool {
 		return slices.Contains(types, path.Base(resourceType))
 	}
 	dataIn := func(what string, holds func(resourceType string) bool) {
-		var names []string
-		for _, r := range doomed {
-			if holds(r.Type) {
-				names = appendNew(names, plain.Text(r.Name))
-			}
-		}
-		if names != nil {
-			fmt.Fprintf(c.Err, "Data that goes: %s %s\n", what, HostList(names))
+		if holders := list.Filter(doomed, func(r engine.Resource) bool { return holds(r.Type) }); len(holders) > 0 {
+			fmt.Fprintf(c.Err, "Data that goes: %s %s\n", what, HostList(distinctNames(holders)))
 		}
 	}
 	dataIn("the disks of", func(t string) bool {
@@ -67,6 +62,10 @@ func (c *Console) Deletions(found []engine.Resource) {
 	})
 	dataIn("all that is stored in", func(t string) bool { return resources.IsStore(t) || oneOf(t, "netAppAccounts", "workspaces", "vaults") })
 	dataIn("all that is in", func(t string) bool { return oneOf(t, "shares", "containers") })
+}
+
+func distinctNames(all []engine.Resource) []string {
+	return list.Distinct(list.Map(all, func(r engine.Resource) string { return plain.Text(r.Name) }))
 }
 
 // Destroyed says what destroy has deleted, and what it has kept.

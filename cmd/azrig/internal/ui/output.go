@@ -7,6 +7,7 @@ import (
 
 	"azrig/engine"
 	"azrig/engine/config"
+	"azrig/internal/list"
 	"azrig/internal/plain"
 )
 
@@ -23,21 +24,15 @@ func (c *Console) Outputs(outputs []engine.Output) error {
 
 // Output prints one value bare. A script must not take a placeholder for it, so a sensitive one is refused.
 func (c *Console) Output(outputs []engine.Output, name string) error {
-	var names []string
-	for _, output := range outputs {
-		names = append(names, output.Name)
-		switch {
-		case output.Name != name:
-			continue
-		case output.Value == config.SensitiveText:
-			return Usagef("output %s is sensitive, so it is not printed; azrig get shows a secret that you ask for", name)
-		case c.JSON:
-			return c.PrintJSON(output)
-		case c.Out.Terminal:
-			output.Value = plain.Text(output.Value)
-		}
-		_, err := fmt.Fprintln(c.Out, output.Value)
-		return err
+	output, found := list.Find(outputs, func(o engine.Output) bool { return o.Name == name })
+	switch {
+	case !found:
+		names := list.Map(outputs, func(o engine.Output) string { return o.Name })
+		return Usagef("there is no output %q with a value; the outputs are: %s", name, cmp.Or(strings.Join(names, ", "), "none"))
+	case output.Value == config.SensitiveText:
+		return Usagef("output %s is sensitive, so it is not printed; azrig get shows a secret that you ask for", name)
+	case c.Out.Terminal:
+		return c.Result(output, plain.Text(output.Value))
 	}
-	return Usagef("there is no output %q with a value; the outputs are: %s", name, cmp.Or(strings.Join(names, ", "), "none"))
+	return c.Result(output, output.Value)
 }

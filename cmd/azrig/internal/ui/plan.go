@@ -107,11 +107,11 @@ func printChanges(table *table, changes []engine.Change) {
 		fmt.Fprintln(table, "\nIN AZURE\tTYPE\tNAME\tWHY")
 	}
 	type fate struct{ action, kind, why string }
-	var alike Groups[fate, string]
+	var alike groups[fate]
 	for _, change := range changes {
-		alike.Add(fate{change.Action, path.Base(change.Type), strings.Join(change.Reasons, "; ")}, change.Name)
+		alike.add(fate{change.Action, path.Base(change.Type), strings.Join(change.Reasons, "; ")}, change.Name)
 	}
-	for fate, names := range alike.All {
+	for fate, names := range alike.all {
 		table.row(fate.action, fate.kind, plain.Text(HostList(names)), cell(fate.why))
 	}
 }

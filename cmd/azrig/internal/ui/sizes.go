@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"azrig/internal/list"
 	"azrig/internal/plain"
 	"azrig/resources"
 	"azrig/resources/azure"
@@ -36,7 +37,7 @@ func newListedSize(size azure.Size) listedSize {
 	}
 	listed := listedSize{
 		Name: size.Name, VCPUs: size.VCPUs, MemoryGiB: size.MemoryGiB, GPUs: known(size.GPUs), GPUModel: size.GPUModel,
-		RDMA: size.RDMA == resources.Supported, Zones: append([]string{}, size.Zones...),
+		RDMA: size.RDMA == resources.Supported, Zones: list.OrEmpty(size.Zones),
 		Hosts: known(size.Hosts), SpotHosts: known(size.SpotHosts), Available: size.Available,
 	}
 	switch {
@@ -54,10 +55,7 @@ func newListedSize(size azure.Size) listedSize {
 
 // Sizes prints the sizes that were selected, of all those in a region.
 func (c *Console) Sizes(location string, selected []azure.Size, all int) error {
-	listed := []listedSize{}
-	for _, size := range selected {
-		listed = append(listed, newListedSize(size))
-	}
+	listed := list.OrEmpty(list.Map(selected, newListedSize))
 	if c.JSON {
 		return c.PrintJSON(struct {
 			Location string       `json:"location"`

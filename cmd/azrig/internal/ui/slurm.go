@@ -31,13 +31,13 @@ func printSlurm(out io.Writer, status engine.Status) {
 	for _, host := range status.Hosts {
 		listed[host.Name] = true
 	}
-	var alike Groups[string, string]
+	var alike groups[string]
 	for _, node := range status.Slurm.Nodes {
 		if node.Reason != "" && !listed[node.Name] {
-			alike.Add(withReason(plain.Text(node.State), node.Reason), plain.Text(node.Name))
+			alike.add(withReason(plain.Text(node.State), node.Reason), plain.Text(node.Name))
 		}
 	}
-	for state, nodes := range alike.All {
+	for state, nodes := range alike.all {
 		fmt.Fprintf(out, "Slurm has %s as %s\n", HostList(nodes), state)
 	}
 	if len(status.Slurm.Failures) > 0 {

@@ -124,16 +124,16 @@ func printSteps(table io.Writer, all []engine.StepStatus) {
 		fmt.Fprintln(table, "\nSTEP\tOUTCOMES")
 	}
 	for _, step := range all {
-		var alike Groups[string, string]
+		var alike groups[string]
 		for _, host := range step.Hosts {
 			outcome := outcomeWords(host.Outcome)
 			if host.Outcome == steps.Failed && host.ExitCode != nil {
 				outcome += fmt.Sprintf(" (exit %d)", *host.ExitCode)
 			}
-			alike.Add(outcome, plain.Text(host.Host))
+			alike.add(outcome, plain.Text(host.Host))
 		}
 		var outcomes []string
-		for outcome, hosts := range alike.All {
+		for outcome, hosts := range alike.all {
 			outcomes = append(outcomes, outcome+" on "+HostList(hosts))
 		}
 		fmt.Fprintf(table, "%02d %s\t%s\n", step.Index, step.Name, cmp.Or(strings.Join(outcomes, "; "), "no hosts"))

@@ -9,6 +9,7 @@ import (
 
 	"azrig/engine"
 	"azrig/engine/config"
+	"azrig/internal/list"
 	"azrig/internal/plain"
 	"azrig/steps"
 )
@@ -132,10 +133,7 @@ func (p *Progress) explainBill(s engine.SummaryEvent) {
 
 func resourceList(resources []engine.Resource) string {
 	const most = 40
-	var names []string
-	for _, resource := range resources[:min(len(resources), most)] {
-		names = appendNew(names, plain.Text(resource.Name))
-	}
+	names := distinctNames(resources[:min(len(resources), most)])
 	if len(resources) > most {
 		names = append(names, fmt.Sprintf("and %d more", len(resources)-most))
 	}
@@ -143,10 +141,7 @@ func resourceList(resources []engine.Resource) string {
 }
 
 func machineList(all []engine.Billed) string {
-	var machines []string
-	for _, billed := range all {
-		machines = append(machines, fmt.Sprintf("%d x %s", billed.Count, billed.Size))
-	}
+	machines := list.Map(all, func(b engine.Billed) string { return fmt.Sprintf("%d x %s", b.Count, b.Size) })
 	return strings.Join(machines, ", ")
 }
 

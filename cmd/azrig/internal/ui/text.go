@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"azrig/internal/plain"
@@ -58,35 +57,27 @@ func outcomeWords(outcome steps.Outcome) string { return strings.ReplaceAll(stri
 // cell gives plain text for a table, and a dash for none.
 func cell(text string) string { return cmp.Or(plain.Text(text), "-") }
 
-func appendNew(list []string, item string) []string {
-	if slices.Contains(list, item) {
-		return list
-	}
-	return append(list, item)
-}
-
-// Groups gathers values by key, so that what many hosts have in common is shown
+// groups gathers names by key, so that what many hosts have in common is shown
 // once. The zero value is empty.
-type Groups[K comparable, V any] struct {
-	keys   []K
-	values map[K][]V
+type groups[K comparable] struct {
+	keys  []K
+	names map[K][]string
 }
 
-// Add puts a value in its key's group.
-func (g *Groups[K, V]) Add(key K, value V) {
-	if g.values == nil {
-		g.values = map[K][]V{}
+func (g *groups[K]) add(key K, name string) {
+	if g.names == nil {
+		g.names = map[K][]string{}
 	}
-	if g.values[key] == nil {
+	if g.names[key] == nil {
 		g.keys = append(g.keys, key)
 	}
-	g.values[key] = append(g.values[key], value)
+	g.names[key] = append(g.names[key], name)
 }
 
-// All yields the groups in the order in which they began.
-func (g *Groups[K, V]) All(yield func(K, []V) bool) {
+// all yields the groups in the order in which they began.
+func (g *groups[K]) all(yield func(K, []string) bool) {
 	for _, key := range g.keys {
-		if !yield(key, g.values[key]) {
+		if !yield(key, g.names[key]) {
 			return
 		}
 	}

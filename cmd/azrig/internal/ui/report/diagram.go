@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"azrig/engine"
+	"azrig/internal/list"
 	"azrig/steps"
 )
 
@@ -66,7 +67,7 @@ func newDiagram(history engine.History, critical []*bar) (d diagram) {
 func newBox(step engine.StepHistory) *box {
 	b := &box{Title: fmt.Sprintf("%02d %.23s", step.Index, step.Name), Outcome: steps.Pending, Detail: "has not run"}
 	for _, outcome := range byGravity() {
-		n := len(slices.DeleteFunc(slices.Clone(step.Results), func(r engine.StepEvent) bool { return r.Outcome != outcome }))
+		n := len(list.Filter(step.Results, func(r engine.StepEvent) bool { return r.Outcome == outcome }))
 		if n > 0 {
 			b.Outcome = outcome
 			b.Detail = fmt.Sprintf("%s on %d of %d", words(outcome), n, len(step.Results))

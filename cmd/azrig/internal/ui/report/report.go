@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"azrig/engine"
+	"azrig/internal/list"
 	"azrig/internal/plain"
 	"azrig/internal/tail"
 	"azrig/steps"
@@ -63,9 +64,9 @@ func HTML(out io.Writer, cluster string, history engine.History, now time.Time) 
 			hosts[result.Host] = true
 		}
 		if step.Check {
-			p.Health = append(p.Health, fold(step, func(engine.StepEvent) bool { return true })...)
+			p.Health = append(p.Health, fold(step.Name, step.Results)...)
 		} else {
-			p.Failures = append(p.Failures, fold(step, failed)...)
+			p.Failures = append(p.Failures, fold(step.Name, list.Filter(step.Results, failed))...)
 		}
 	}
 	for _, outcome := range byGravity() {
@@ -89,19 +90,16 @@ func failed(result engine.StepEvent) bool {
 }
 
 // fold gathers results that differ only in the host's name.
-func fold(step engine.StepHistory, wanted func(engine.StepEvent) bool) (all []*finding) {
+func fold(step string, results []engine.StepEvent) (all []*finding) {
 	known := map[string]*finding{}
-	for _, result := range step.Results {
-		if !wanted(result) {
-			continue
-		}
+	for _, result := range results {
 		log := endOfLog(result)
 		key := string(result.Outcome) + ending(result) + strings.ReplaceAll(log, result.Host, "")
 		if known[key] == nil {
 			if len(all) >= mostLogs {
 				log = ""
 			}
-			known[key] = &finding{Step: step.Name, Outcome: result.Outcome, Reason: ending(result), Log: log, File: result.Log}
+			known[key] = &finding{Step: step, Outcome: result.Outcome, Reason: ending(result), Log: log, File: result.Log}
 			all = append(all, known[key])
 		}
 		known[key].Hosts = append(known[key].Hosts, result.Host)
