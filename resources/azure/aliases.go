@@ -7,6 +7,7 @@ import (
 	"azrig/resources/azure/internal/checks"
 	"azrig/resources/azure/internal/images"
 	"azrig/resources/azure/internal/live"
+	"azrig/resources/azure/internal/lock"
 	"azrig/resources/azure/internal/plan"
 	"azrig/resources/azure/internal/pools"
 	"azrig/resources/azure/internal/sizes"
@@ -40,6 +41,7 @@ type (
 	Host             = live.Host
 	HostState        = live.HostState
 	Stage            = live.Stage
+	Standing         = live.Standing
 	Hold             = live.Hold
 	Node             = live.Node
 	NodeState        = live.NodeState
@@ -61,6 +63,8 @@ type (
 	Target           = checks.Target
 	Reference        = checks.Reference
 	Terms            = checks.Terms
+	Lock             = lock.Lock
+	Holder           = lock.Holder
 )
 
 // The values of [Cause], [HostState], [Stage], [NodeState], [Action] and an [Image]'s Exclusion.

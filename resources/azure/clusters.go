@@ -8,20 +8,9 @@ import (
 
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
-	"azrig/resources/azure/internal/live"
 	"azrig/resources/azure/internal/lock"
 	"azrig/resources/azure/internal/tag"
 	"azrig/resources/internal/arm"
-)
-
-// What [Clusters] deals in.
-type (
-	// Standing is a cluster as its tags alone show it.
-	Standing = live.Standing
-	// Lock is one command's claim on a cluster.
-	Lock = lock.Lock
-	// Holder says who is at work.
-	Holder = lock.Holder
 )
 
 // Clusters knows the subscription's clusters without their configs: what they have,

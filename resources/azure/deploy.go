@@ -235,8 +235,7 @@ func (b *build) send(ctx context.Context, p *plan.Plan, batch []arm.Resource, re
 // template's order and with orphans last. It only reads. A machine whose image
 // cannot be found still has its change: [Client.Preflight] reports that.
 func (c *Client) Changes(ctx context.Context, cluster resources.Cluster, o DeployOptions) ([]Change, error) {
-	o = o.ForWholeCluster()
-	p, err := c.planner.Compare(ctx, cluster, o)
+	p, err := c.planner.Compare(ctx, cluster, o.ForWholeCluster())
 	if err != nil {
 		return nil, err
 	}
@@ -289,4 +288,10 @@ func (c *Client) Undo(ctx context.Context, cluster resources.Cluster, d Deployed
 		err = c.remover.DeleteGroupIfEmpty(ctx, cluster, &result, track)
 	}
 	return result, err
+}
+
+// AwaitDeployment follows a deployment of the cluster that another process left
+// running, if there is one. Its failure is not an error here.
+func (c *Client) AwaitDeployment(ctx context.Context, cluster resources.Cluster, report func(Progress)) error {
+	return deployment.New(c.api, cluster, api.NewReporter(report)).AwaitEarlier(ctx)
 }

@@ -159,14 +159,14 @@ func (c *Library) listCaptured(ctx context.Context, group string) ([]resources.I
 		return nil, err
 	}
 	all := api.Map(managed, func(e *live.Existing) resources.Image {
-		return resources.Image{Group: cmp.Or(group, live.GroupOf(e)), Name: e.Name}
+		return resources.Image{Group: cmp.Or(group, live.GroupOf(e.ID)), Name: e.Name}
 	})
 	galleries, err := c.reader.ListGalleries(ctx, group)
 	if err != nil {
 		return nil, err
 	}
 	for _, gallery := range galleries {
-		in := cmp.Or(group, live.GroupOf(gallery))
+		in := cmp.Or(group, live.GroupOf(gallery.ID))
 		definitions, err := api.Collect(ctx, c.api.Definitions.NewListByGalleryPager(in, gallery.Name, nil),
 			func(p armcompute.GalleryImagesClientListByGalleryResponse) []*armcompute.GalleryImage { return p.Value })
 		if err != nil {

@@ -62,7 +62,7 @@ func (c *Library) checkGalleryName(ctx context.Context, target resources.Capture
 	var groups []string
 	for _, gallery := range galleries {
 		if strings.EqualFold(gallery.Name, target.Gallery) {
-			groups = append(groups, live.GroupOf(gallery))
+			groups = append(groups, live.GroupOf(gallery.ID))
 		}
 	}
 	if len(groups) == 0 || api.ContainsFold(groups, target.Group) {

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -80,7 +81,21 @@ func (e *Existing) HoldsData() bool {
 }
 
 // GroupOf returns the group in a resource's id.
-func GroupOf(e *Existing) string {
-	id, _ := sdkarm.ParseResourceID(e.ID) // Azure's own
-	return api.Value(id).ResourceGroupName
+func GroupOf(id string) string {
+	parts, _ := sdkarm.ParseResourceID(id) // Azure's own
+	return api.Value(parts).ResourceGroupName
+}
+
+// IsGeneric is true of what an arm_resource block made.
+func (e *Existing) IsGeneric() bool { return e.Tags.Get(arm.VersionTag) != "" }
+
+// APIVersion returns the one with which it was written.
+func (e *Existing) APIVersion() string {
+	return cmp.Or(e.Tags.Get(arm.VersionTag), arm.APIVersion(e.Type))
+}
+
+// Entry returns the group's tag for one that is [Existing.InLedger].
+func (e *Existing) Entry() tag.Set {
+	entry, _ := tag.Entry{Type: e.Type, Name: e.Name, Tags: e.Tags}.Tag() // Azure refuses one that is too long
+	return entry
 }

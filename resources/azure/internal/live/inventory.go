@@ -3,6 +3,7 @@ package live
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -56,14 +57,11 @@ func (c *Reader) Inventory(ctx context.Context, cluster resources.Cluster) (Inve
 	for _, e := range s.All() {
 		inventory.Resources = append(inventory.Resources, s.Resource(e))
 	}
-	byMachine := make([][]Host, len(cluster.Machines))
-	for name, k := range c.Kinds {
-		if err := s.addHosts(ctx, name, k, byMachine); err != nil {
-			return Inventory{}, err
-		}
+	inventory.Hosts, err = c.hostsOf(ctx, s, cluster.Machines)
+	if err != nil {
+		return Inventory{}, err
 	}
-	inventory.Hosts = slices.Concat(byMachine...)
-	inventory.OnDemand, err = s.onDemandHosts(ctx, vmKind{c.api})
+	inventory.OnDemand, err = c.hostsOf(ctx, s, cluster.OnDemand)
 	return inventory, err
 }
 
@@ -82,38 +80,28 @@ func (s *Survey) notes(kinds map[resources.Kind]Kind) []tag.Note {
 	return notes
 }
 
-// addHosts fills in the hosts of all the machines of one kind.
-func (s *Survey) addHosts(ctx context.Context, name resources.Kind, k Kind, byMachine [][]Host) error {
-	var members []*Existing
-	machineOf := map[*Existing]int{}
-	for i, m := range s.Cluster.Machines {
-		if m.Kind == name {
-			for _, e := range s.Members(k, m) {
-				members = append(members, e)
-				machineOf[e] = i
+// hostsOf returns the hosts of some machines, in their order. It reads those of one kind together.
+func (c *Reader) hostsOf(ctx context.Context, s *Survey, machines []resources.Machine) (all []Host, err error) {
+	members := map[resources.Kind][]*Existing{}
+	for _, m := range machines {
+		members[m.Kind] = append(members[m.Kind], s.Members(c.Kinds[m.Kind], m)...)
+	}
+	hosts := map[resources.Kind]map[*Existing][]Host{}
+	for kind := range members {
+		hosts[kind], err = c.Kinds[kind].Hosts(ctx, s, members[kind])
+		if err != nil {
+			return nil, err
+		}
+	}
+	for _, m := range machines {
+		for _, e := range s.Members(c.Kinds[m.Kind], m) {
+			for _, h := range hosts[m.Kind][e] {
+				h.Machine = m.Name
+				all = append(all, h)
 			}
 		}
 	}
-	hosts, err := k.Hosts(ctx, s, members)
-	for _, e := range members {
-		i := machineOf[e]
-		for _, h := range hosts[e] {
-			h.Machine = s.Cluster.Machines[i].Name
-			byMachine[i] = append(byMachine[i], h)
-		}
-	}
-	return err
-}
-
-func (s *Survey) onDemandHosts(ctx context.Context, k Kind) ([]Host, error) {
-	nodes := *s
-	nodes.Cluster.Machines = s.Cluster.OnDemand
-	hosts := make([][]Host, len(s.Cluster.OnDemand))
-	if len(hosts) == 0 {
-		return nil, nil
-	}
-	err := nodes.addHosts(ctx, resources.VM, k, hosts)
-	return slices.Concat(hosts...), err
+	return all, nil
 }
 
 // Exists reports whether there is something of that name: all of a machine of
@@ -139,4 +127,43 @@ func (c *Reader) Exists(ctx context.Context, cluster resources.Cluster, name str
 	}
 	inventory, err := c.Inventory(ctx, cluster)
 	return slices.ContainsFunc(inventory.Hosts, func(h Host) bool { return strings.EqualFold(h.Name, name) }), err
+}
+
+// Hold is a scale set's or pool's count where that was set outside the config. It is kept
+// as a tag, and lapses when the configured count changes.
+type Hold struct {
+	Count int
+	// Dropped is how many unhealthy hosts it leaves out.
+	Dropped int
+}
+
+const holdFormat = "%d hosts, %d dropped, %d configured"
+
+// Hold returns the count that a scale set is held at, if it is.
+func (e *Existing) Hold(m resources.Machine) (h Hold, ok bool) {
+	var configured int
+	_, err := fmt.Sscanf(api.Value(e).Tags.Get(tag.Count), holdFormat, &h.Count, &h.Dropped, &configured)
+	return h, err == nil && configured == m.Count
+}
+
+func (s *Survey) holds(kinds map[resources.Kind]Kind) (holds map[string]Hold) {
+	for _, m := range s.Cluster.Machines {
+		k := kinds[m.Kind]
+		names := k.Names(m)
+		if len(names) == 0 { // a vm without instances
+			continue
+		}
+		if hold, ok := s.Find(k.Type(), names[0]).Hold(m); ok {
+			if holds == nil {
+				holds = map[string]Hold{}
+			}
+			holds[m.Name] = hold
+		}
+	}
+	return holds
+}
+
+// Tag returns the hold as its tag has it, for a machine of a configured count.
+func (h Hold) Tag(configured int) string {
+	return fmt.Sprintf(holdFormat, h.Count, h.Dropped, configured)
 }

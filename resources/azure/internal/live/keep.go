@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/tag"
@@ -38,8 +39,8 @@ func (s *Survey) TakeKeep(declared []arm.Resource) map[*Existing]tag.Set {
 // MarkKept gives a reason in [Existing.Kept] to each of the cluster's resources that has
 // keep = true, and to all that those cannot be without. Children are ones that the survey lacks.
 func (s *Survey) MarkKept(children ...*Existing) {
-	all := slices.DeleteFunc(append(s.All(), children...), func(e *Existing) bool { return e.Owner() != "" && !s.Owns(e) })
-	others := slices.DeleteFunc(s.All(), func(e *Existing) bool { return s.Owns(e) || e.KeepReason() == "" })
+	all := slices.DeleteFunc(append(s.All(), children...), s.BelongsElsewhere)
+	others := list.Filter(s.All(), func(e *Existing) bool { return !s.Owns(e) && e.KeepReason() != "" })
 	var kept []*Existing
 	for _, e := range all {
 		e.Kept = ""
@@ -135,6 +136,6 @@ func (s *Survey) isWayOut(e *Existing) bool {
 
 // NeededByVM returns what a VM cannot be without, but for its network.
 func (s *Survey) NeededByVM(vm *Existing) []*Existing {
-	groupings := slices.DeleteFunc(s.All(), func(e *Existing) bool { return !s.Owns(e) || !e.Is(arm.TypeAvailabilitySet, arm.TypePlacementGroup) })
+	groupings := list.Filter(s.All(), func(e *Existing) bool { return s.Owns(e) && e.Is(arm.TypeAvailabilitySet, arm.TypePlacementGroup) })
 	return slices.Concat(s.PartsOfNode(resources.Machine{Name: vm.Name}), s.DisksOf(vm), s.RolesOf(vm), groupings)
 }

@@ -1,10 +1,14 @@
 package live
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
+
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/internal/arm"
@@ -13,14 +17,7 @@ import (
 // Deletable picks the cluster's own from the candidates. A VM's disks are the
 // cluster's if the VM is, whether or not Azure copied the tags to them.
 func (s *Survey) Deletable(candidates []*Existing) []*Existing {
-	ownDisks := map[*Existing]bool{}
-	for _, e := range s.Found {
-		if s.Owns(e) {
-			for _, disk := range s.DisksOf(e) {
-				ownDisks[disk] = true
-			}
-		}
-	}
+	ownDisks := s.disksOfAll(list.Filter(s.All(), s.Owns))
 	return slices.DeleteFunc(candidates, func(e *Existing) bool {
 		return e == nil || arm.TypeOf(e.Type).Deletion == 0 && !e.IsGeneric() || (!s.Owns(e) && !ownDisks[e]) || s.ReasonToKeep(e) != ""
 	})
@@ -71,22 +68,20 @@ func (s *Survey) IsNetworkPart(e *Existing) bool {
 
 // PartsOfNode returns what the cluster owns of a single VM.
 func (s *Survey) PartsOfNode(m resources.Machine) []*Existing {
+	vm := s.Find(arm.TypeVM, m.Name)
 	parts := []*Existing{
-		s.Find(arm.TypeVM, m.Name), s.Find(arm.TypeInterface, m.Name+arm.InterfaceSuffix), s.Find(arm.TypeDisk, m.Name+arm.DiskSuffix),
+		vm, s.Find(arm.TypeInterface, m.Name+arm.InterfaceSuffix), s.Find(arm.TypeDisk, m.Name+arm.DiskSuffix),
 		s.Find(arm.TypePublicIP, m.Name+arm.PublicIPSuffix), s.Find(arm.TypeSecurityGroup, m.Name+arm.SecurityGroupSuffix),
 	}
 	for lun := range m.DataDisks {
 		parts = append(parts, s.Find(arm.TypeDisk, m.Name+arm.DataDiskInfix+strconv.Itoa(lun)))
 	}
-	parts = slices.DeleteFunc(parts, func(e *Existing) bool { return e == nil })
-	roles := slices.DeleteFunc(s.OwnRoles(), func(e *Existing) bool { return e.Grant.Description != s.RoleMark(m.Name) })
-	return append(slices.DeleteFunc(parts, func(e *Existing) bool { return !s.Owns(e) && !s.ownsDisk(m, e) }), roles...)
-}
-
-// ownsDisk is true of a disk of the node's VM, whether or not Azure copied the tags to it.
-func (s *Survey) ownsDisk(m resources.Machine, e *Existing) bool {
-	vm := s.Find(arm.TypeVM, m.Name)
-	return vm != nil && s.Owns(vm) && slices.Contains(s.DisksOf(vm), e)
+	var ownDisks []*Existing // whether or not Azure copied the tags to them
+	if vm != nil && s.Owns(vm) {
+		ownDisks = s.DisksOf(vm)
+	}
+	parts = slices.DeleteFunc(parts, func(e *Existing) bool { return e == nil || !s.Owns(e) && !slices.Contains(ownDisks, e) })
+	return append(parts, s.OwnRolesOf(m.Name)...)
 }
 
 // OnDemandResources returns what the OnDemand machines account for.
@@ -98,4 +93,50 @@ func (s *Survey) OnDemandResources() map[*Existing]bool {
 		}
 	}
 	return found
+}
+
+// DisksOf returns the disks that came with a VM. One that an arm_resource made has a life of its own.
+func (s *Survey) DisksOf(vm *Existing) []*Existing {
+	var disks []*Existing
+	for _, name := range vm.Disks {
+		if disk := s.Find(arm.TypeDisk, name); disk != nil && !disk.IsGeneric() {
+			disks = append(disks, disk)
+		}
+	}
+	return disks
+}
+
+// disksOfAll returns the disks that came with any of the VMs among some resources.
+func (s *Survey) disksOfAll(some []*Existing) map[*Existing]bool {
+	disks := map[*Existing]bool{}
+	for _, e := range some {
+		for _, disk := range s.DisksOf(e) {
+			disks[disk] = true
+		}
+	}
+	return disks
+}
+
+// givenDiskName matches what azrig, or else Azure, names the disks of a new VM.
+var givenDiskName = regexp.MustCompile(`(?i)(` + arm.DiskSuffix + `|` + arm.DataDiskInfix + `\d+|_(osdisk_|disk|lun_)[\d_]+_[0-9a-f]{32})$`)
+
+// cameWithVM is false of a data disk that somebody added, whether attached or made empty for the purpose.
+func cameWithVM(disk armcompute.DataDisk, vm string) bool {
+	name := api.Value(disk.Name)
+	switch {
+	case api.HasPrefixFold(name, vm+"_") && givenDiskName.MatchString(name):
+		return true
+	case api.Value(disk.CreateOption) == armcompute.DiskCreateOptionTypesAttach:
+		return false
+	}
+	return api.Value(disk.CreateOption) == armcompute.DiskCreateOptionTypesFromImage || api.Value(disk.DeleteOption) == armcompute.DiskDeleteOptionTypesDelete
+}
+
+// isAddedDisk is true of somebody's disk even if it has the cluster's tags, which
+// Azure copies from a VM to each disk that is made through it.
+func (s *Survey) isAddedDisk(e *Existing) bool {
+	if !e.Is(arm.TypeDisk) || e.IsGeneric() || givenDiskName.MatchString(e.Name) {
+		return false
+	}
+	return !slices.ContainsFunc(s.All(), func(vm *Existing) bool { return api.ContainsFold(vm.Disks, e.Name) })
 }

@@ -6,13 +6,14 @@ import (
 	"context"
 	"io/fs"
 	"maps"
-	"slices"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
+	"azrig/resources/azure/internal/tag"
 	"azrig/resources/internal/arm"
 )
 
@@ -109,13 +110,8 @@ func (c *Reader) SurveyWithImages(ctx context.Context, cluster resources.Cluster
 // forgetGoneDisks reads each disk that no VM has, since a group's list still shows
 // those of a VM that has just been deleted. One that cannot be read counts as there.
 func (c *Reader) forgetGoneDisks(ctx context.Context, s *Survey) {
-	attached := map[*Existing]bool{}
-	for _, e := range s.Found {
-		for _, disk := range s.DisksOf(e) {
-			attached[disk] = true
-		}
-	}
-	loose := slices.DeleteFunc(s.All(), func(e *Existing) bool { return !e.Is(arm.TypeDisk) || attached[e] })
+	attached := s.disksOfAll(s.All())
+	loose := list.Filter(s.All(), func(e *Existing) bool { return e.Is(arm.TypeDisk) && !attached[e] })
 	gone, _ := api.Each(loose, func(e *Existing) error {
 		if live, err := api.ReadProperties[struct{}](ctx, c.api, s.Cluster.Group, arm.TypeDisk, e.Name); live == nil {
 			return err
@@ -132,13 +128,11 @@ func (c *Reader) listResources(ctx context.Context, group string) ([]*Existing, 
 	items, err := api.Collect(ctx, pager, func(p armresources.ClientListByResourceGroupResponse) []*armresources.GenericResourceExpanded {
 		return p.Value
 	})
-	var found []*Existing
-	for _, r := range items {
-		found = append(found, &Existing{
+	return api.Map(items, func(r *armresources.GenericResourceExpanded) *Existing {
+		return &Existing{
 			ID: api.Value(r.ID), Type: api.Value(r.Type), Name: api.Value(r.Name), Tags: r.Tags, Provisioning: api.Value(r.ProvisioningState), AccountKind: api.Value(r.Kind), Location: api.Value(r.Location),
-		})
-	}
-	return found, err
+		}
+	}), err
 }
 
 // ListManaged lists the managed images of a group or, without one, of the subscription.
@@ -167,4 +161,13 @@ func (c *Reader) ListGalleries(ctx context.Context, group string) (_ []*Existing
 	return api.Map(galleries, func(g *armcompute.Gallery) *Existing {
 		return &Existing{ID: api.Value(g.ID), Type: arm.TypeGallery, Name: api.Value(g.Name), Tags: g.Tags}
 	}), err
+}
+
+// addLedger adds the generic resources that only the group's tags know of.
+func (s *Survey) addLedger(c *api.Client) {
+	for _, entry := range tag.Set(s.Group.Tags).Ledger() {
+		s.Found[api.Key(entry.Type, entry.Name)] = &Existing{
+			ID: c.ResourceID(s.Cluster.Group, entry.Type, entry.Name), Type: entry.Type, Name: entry.Name, Tags: entry.Tags, InLedger: true,
+		}
+	}
 }

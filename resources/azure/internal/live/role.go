@@ -55,6 +55,11 @@ func (s *Survey) OwnRoles() []*Existing {
 	return slices.DeleteFunc(slices.Clone(s.Roles), func(e *Existing) bool { return !strings.HasPrefix(e.Grant.Description, s.RoleMark("")) })
 }
 
+// OwnRolesOf returns those that it made for the machine of that name, which need not exist.
+func (s *Survey) OwnRolesOf(machine string) []*Existing {
+	return slices.DeleteFunc(slices.Clone(s.Roles), func(e *Existing) bool { return e.Grant.Description != s.RoleMark(machine) })
+}
+
 // RolesOf returns the assignments that are of no use without a machine, whoever made them.
 func (s *Survey) RolesOf(machine *Existing) []*Existing {
 	return slices.DeleteFunc(slices.Clone(s.Roles), func(e *Existing) bool {

@@ -24,18 +24,16 @@ func (k scaleSetKind) List(ctx context.Context, group string) ([]*Existing, erro
 	sets, err := api.Collect(ctx, k.api.ScaleSets.NewListPager(group, nil), func(p armcompute.VirtualMachineScaleSetsClientListResponse) []*armcompute.VirtualMachineScaleSet {
 		return p.Value
 	})
-	var found []*Existing
-	for _, set := range sets {
+	return api.Map(sets, func(set *armcompute.VirtualMachineScaleSet) *Existing {
 		p := api.Value(set.Properties)
 		profile := api.Value(p.VirtualMachineProfile)
-		found = append(found, &Existing{
+		return &Existing{
 			ID: api.Value(set.ID), Type: arm.TypeScaleSet, Name: api.Value(set.Name), Tags: set.Tags, Provisioning: api.Value(p.ProvisioningState),
 			Source: SourceOf(api.Value(profile.StorageProfile).ImageReference, set.Plan),
 			Size:   api.Value(api.Value(set.SKU).Name), Capacity: int(api.Value(api.Value(set.SKU).Capacity)), Spot: isSpot(profile.Priority),
 			Principal: api.Value(api.Value(set.Identity).PrincipalID), Location: api.Value(set.Location),
-		})
-	}
-	return found, err
+		}
+	}), err
 }
 
 func (k scaleSetKind) Hosts(ctx context.Context, s *Survey, members []*Existing) (map[*Existing][]Host, error) {

@@ -46,7 +46,7 @@ func (c *Reader) groupsWithClusters(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	names := api.Map(tagged, func(r *armresources.GenericResourceExpanded) string { return GroupOf(&Existing{ID: api.Value(r.ID)}) })
+	names := api.Map(tagged, func(r *armresources.GenericResourceExpanded) string { return GroupOf(api.Value(r.ID)) })
 	groups, err := api.Collect(ctx, c.api.Groups.NewListPager(nil), func(p armresources.ResourceGroupsClientListResponse) []*armresources.ResourceGroup {
 		return p.Value
 	})

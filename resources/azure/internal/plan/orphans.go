@@ -50,7 +50,7 @@ func findOrphans(p *Plan) {
 
 // becameGeneric is true of a child that has left its parent's block for an arm_resource, which now decides its fate.
 func becameGeneric(p *Plan, e *live.Existing) bool {
-	if !strings.EqualFold(live.GroupOf(e), p.Cluster.Group) {
+	if !strings.EqualFold(live.GroupOf(e.ID), p.Cluster.Group) {
 		return false
 	}
 	return api.Value(p.Survey.Find(e.Type, e.Name)).InLedger || slices.ContainsFunc(p.Cluster.Generic, func(g resources.GenericResource) bool {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/deployment"
@@ -119,8 +120,8 @@ func fixedSettings(ctx context.Context, p *Plan, m resources.Machine, r arm.Reso
 func findNeverProvisioned(ctx context.Context, p *Plan) error {
 	const clockSlack = time.Minute
 	p.neverProvisioned = map[*live.Existing][]api.Failure{}
-	suspects := slices.DeleteFunc(p.Survey.All(), func(e *live.Existing) bool {
-		return !p.Survey.Owns(e) || !strings.EqualFold(e.Provisioning, "Failed") || e.Tags.Get(tag.FirstWrite) == ""
+	suspects := list.Filter(p.Survey.All(), func(e *live.Existing) bool {
+		return p.Survey.Owns(e) && strings.EqualFold(e.Provisioning, "Failed") && e.Tags.Get(tag.FirstWrite) != ""
 	})
 	if len(suspects) == 0 {
 		return nil

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
@@ -90,4 +91,18 @@ func (t Set) Clone() Set {
 	tags := Set{}
 	maps.Copy(tags, t)
 	return tags
+}
+
+// expiryTag is on a group, which clusters may share.
+func expiryTag(cluster string) string { return "azrig-expires-" + api.Digest([]byte(cluster))[:8] }
+
+// OfExpiry returns the tag that says when a cluster expires.
+func OfExpiry(cluster string, at time.Time) Set {
+	return Set{expiryTag(cluster): new(at.UTC().Format(time.RFC3339))}
+}
+
+// Expiry reads that tag. It is zero for a cluster that never expires.
+func (t Set) Expiry(cluster string) time.Time {
+	at, _ := time.Parse(time.RFC3339, t.Get(expiryTag(cluster))) // what is no time is no expiry
+	return at
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/deployment"
@@ -100,8 +101,9 @@ func (c *Remover) destroySurveyed(ctx context.Context, s *live.Survey, o Destroy
 	inside = append(inside, c.insightsLeftovers(ctx, s, inside)...)
 	ownGroup := s.MadeGroup()
 	outside, unread := c.outside(ctx, s, o.WholeGroup)
-	if o.WholeGroup {
-		err = errors.Join(err, c.purgeFirst(ctx, s, inside, track))
+	if o.WholeGroup && needsPurging(inside) { // deleting a group purges nothing
+		_, unpurged := c.Remove(ctx, s, inside, track)
+		err = errors.Join(err, unpurged)
 	}
 	var result Destroyed
 	err = errors.Join(err, unread)
@@ -165,7 +167,7 @@ func (c *Remover) checkNoImages(ctx context.Context, cluster resources.Cluster) 
 	if err != nil {
 		return Destroyed{}, err
 	}
-	images := slices.DeleteFunc(s.All(), func(e *live.Existing) bool { return !e.Is(arm.TypeImage, arm.TypeGallery) })
+	images := list.Filter(s.All(), func(e *live.Existing) bool { return e.Is(arm.TypeImage, arm.TypeGallery) })
 	if len(images) == 0 {
 		return Destroyed{}, nil
 	}
@@ -206,7 +208,7 @@ func (c *Remover) beginMachines(ctx context.Context, s *live.Survey, outside []*
 		outside = slices.DeleteFunc(outside, func(e *live.Existing) bool { return e.Is(arm.TypePeering) })
 	}
 	result, left := c.Remove(ctx, s, outside, report)
-	machines := slices.DeleteFunc(s.Deletable(s.All()), func(e *live.Existing) bool { return !e.Has(arm.HasHosts) })
+	machines := s.Deletable(list.Filter(s.All(), func(e *live.Existing) bool { return e.Has(arm.HasHosts) }))
 	begun, err := api.Each(machines, func(e *live.Existing) error {
 		report(api.Progress{Type: e.Type, Name: e.Name, State: api.StateDeleting})
 		return api.Explain(api.UnlessAbsent(c.deleteOnce(ctx, e, false)), e.Type, e.Name)
@@ -244,4 +246,14 @@ func (c *Remover) deleteGroup(ctx context.Context, name string, report api.Repor
 			return c.API.Groups.BeginDelete(ctx, name, nil)
 		}))
 	})
+}
+
+// needsPurging is true if one of them would keep its name, so that the next build could not make it again.
+func needsPurging(all []*live.Existing) bool {
+	return slices.ContainsFunc(all, func(e *live.Existing) bool { return e.Has(arm.SoftDeleted) })
+}
+
+// goesWithGroup reports whether deleting the group is the same as deleting these.
+func goesWithGroup(s *live.Survey, own []*live.Existing) bool {
+	return len(outcome(s, nil, own).Kept) == 0 && !needsPurging(own)
 }

@@ -3,11 +3,11 @@ package teardown
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
@@ -83,7 +83,7 @@ func (c *Remover) recordKeep(ctx context.Context, lacking map[*live.Existing]tag
 	for e, tags := range lacking {
 		holder := e.ID
 		if e.InLedger {
-			holder = c.API.GroupID(live.GroupOf(e))
+			holder = c.API.GroupID(live.GroupOf(e.ID))
 			tags = e.Entry()
 		}
 		if e.Kept != "" {
@@ -95,7 +95,7 @@ func (c *Remover) recordKeep(ctx context.Context, lacking map[*live.Existing]tag
 
 // refuseKeptGroup stops the deletion of a group that holds any cluster's kept data.
 func refuseKeptGroup(s *live.Survey) error {
-	kept := slices.DeleteFunc(s.All(), func(e *live.Existing) bool { return e.KeepReason() == "" })
+	kept := list.Filter(s.All(), func(e *live.Existing) bool { return e.KeepReason() != "" })
 	if len(kept) == 0 {
 		return nil
 	}

@@ -3,10 +3,15 @@ package teardown
 import (
 	"context"
 	"errors"
+	"maps"
+	"net/http"
+	"path"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/keyvault/armkeyvault"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
 
 	"azrig/resources/azure/internal/api"
@@ -138,6 +143,66 @@ func (c *Remover) delete(ctx context.Context, d deletion) error {
 	})
 	if refusal != nil && errors.Is(err, context.DeadlineExceeded) {
 		return refusal
+	}
+	return err
+}
+
+// inRounds sorts what is to be deleted by the table of types, which puts a type that it
+// lacks first. What another refers to by its id, or is a child of, then waits for that one.
+func inRounds(targets []*live.Existing) [][]*live.Existing {
+	const room = 1000 // between two rounds of the table
+	rank := map[*live.Existing]int{}
+	var users []*live.Existing
+	for _, e := range targets {
+		rank[e] = arm.TypeOf(e.Type).Deletion * room
+		if e.IsGeneric() || e.Tags.Has(arm.NeedsTag) {
+			users = append(users, e)
+		}
+	}
+	// The bound is for a circle, which two configs in turn can leave.
+	moved := true
+	for passes := 0; moved && passes <= len(users); passes++ {
+		moved = false
+		for _, user := range users {
+			for _, e := range targets {
+				if rank[e] <= rank[user] && (user.Needs(e) || api.HasPrefixFold(user.ID, e.ID+"/")) {
+					rank[e] = rank[user] + 1
+					moved = true
+				}
+			}
+		}
+	}
+	return api.Map(slices.Compact(slices.Sorted(maps.Values(rank))), func(number int) []*live.Existing {
+		return slices.DeleteFunc(slices.Clone(targets), func(e *live.Existing) bool { return rank[e] != number })
+	})
+}
+
+// deleteOnce asks for a deletion in the way that the resource's type needs.
+func (c *Remover) deleteOnce(ctx context.Context, e *live.Existing, wait bool) error {
+	if handled, err := c.Service.Delete(ctx, e, wait); handled {
+		return err
+	}
+	err := api.Launch(api.AtOwnVersion(ctx), wait, func(ctx context.Context) (*runtime.Poller[armresources.ClientDeleteByIDResponse], error) {
+		return c.API.Resources.BeginDeleteByID(ctx, strings.TrimPrefix(e.ID, "/"), e.APIVersion(), nil)
+	})
+	// A child that comes with every parent goes only with that.
+	if e.InLedger && path.Base(e.Name) == "default" && api.HasStatus(err, http.StatusMethodNotAllowed, http.StatusBadRequest) {
+		return nil
+	}
+	if err == nil && wait && e.Is(arm.TypeVault) {
+		return c.purgeVault(ctx, e)
+	}
+	return err
+}
+
+// purgeVault takes a right on the whole subscription. Without it, or if the vault
+// has purge protection, the vault is deleted all the same.
+func (c *Remover) purgeVault(ctx context.Context, e *live.Existing) error {
+	err := api.Await(ctx, func(ctx context.Context) (*runtime.Poller[armkeyvault.VaultsClientPurgeDeletedResponse], error) {
+		return c.API.Vaults.BeginPurgeDeleted(ctx, e.Name, e.Location, nil)
+	})
+	if api.HasStatus(err, http.StatusForbidden) || api.HasCode(err, "MethodNotAllowed") {
+		return nil
 	}
 	return err
 }

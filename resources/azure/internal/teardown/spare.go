@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
@@ -47,7 +48,7 @@ func (c *Remover) spare(ctx context.Context, s *live.Survey, o DestroyOptions) e
 			markUsed(endpointsOf(s, e), tenant)
 		}
 	}
-	markUsed(networkParts(s), tenant)
+	markUsed(s.Deletable(list.Filter(s.All(), s.IsNetworkPart)), tenant)
 	return err
 }
 
@@ -60,7 +61,7 @@ func markUsed(all []*live.Existing, user string) {
 }
 
 func inUse(s *live.Survey) []*live.Existing {
-	return slices.DeleteFunc(s.All(), func(e *live.Existing) bool { return e.UsedBy == "" })
+	return list.Filter(s.All(), func(e *live.Existing) bool { return e.UsedBy != "" })
 }
 
 // endpointsOf returns the cluster's private endpoints that lead to a storage account.
@@ -68,9 +69,9 @@ func endpointsOf(s *live.Survey, account *live.Existing) []*live.Existing {
 	if !account.Is(arm.TypeStorageAccount) {
 		return nil
 	}
-	return slices.DeleteFunc(s.Deletable(s.All()), func(e *live.Existing) bool {
-		return !e.Is(arm.TypeEndpoint) || !api.HasPrefixFold(e.Name, account.Name+"_")
-	})
+	return s.Deletable(list.Filter(s.All(), func(e *live.Existing) bool {
+		return e.Is(arm.TypeEndpoint) && api.HasPrefixFold(e.Name, account.Name+"_")
+	}))
 }
 
 // neededBy returns what a volume, a private account, a bastion or a VM cannot be without, but for its network.
@@ -79,14 +80,9 @@ func neededBy(s *live.Survey, e *live.Existing) []*live.Existing {
 		return endpointsOf(s, e)
 	}
 	if !e.Is(arm.TypeVM) {
-		return slices.DeleteFunc(s.Deletable(s.All()), func(parent *live.Existing) bool { return !api.HasPrefixFold(e.ID, parent.ID+"/") })
+		return s.Deletable(list.Filter(s.All(), func(parent *live.Existing) bool { return api.HasPrefixFold(e.ID, parent.ID+"/") }))
 	}
 	return s.NeededByVM(e)
-}
-
-// networkParts returns the cluster's network, with what gives it routes, names and a way out.
-func networkParts(s *live.Survey) []*live.Existing {
-	return slices.DeleteFunc(s.Deletable(s.All()), func(e *live.Existing) bool { return !s.IsNetworkPart(e) })
 }
 
 // Spared returns the resources that [Remover.Destroy] would leave though they are

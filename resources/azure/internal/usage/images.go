@@ -53,7 +53,7 @@ func (s imageSearch) note(kind string, resource armjson.Object, reference string
 	if !strings.Contains(id, "/versions/") {
 		id += "/versions/" + armjson.Text(resource, reference+".exactVersion")
 	}
-	group := live.GroupOf(&live.Existing{ID: armjson.Text(resource, "id")})
+	group := live.GroupOf(armjson.Text(resource, "id"))
 	s.users[id] = fmt.Sprintf("%s %s in group %s", kind, armjson.Text(resource, "name"), group)
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"azrig/internal/list"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/internal/arm"
@@ -118,6 +119,6 @@ func (c *Client) isTenant(s *live.Survey, h api.Holder, subnet string) bool {
 }
 
 func hasOnlyOwnPools(s *live.Survey, subnet string) bool {
-	pools := slices.DeleteFunc(s.All(), func(e *live.Existing) bool { return !strings.EqualFold(e.Subnet, subnet) })
+	pools := list.Filter(s.All(), func(e *live.Existing) bool { return strings.EqualFold(e.Subnet, subnet) })
 	return len(pools) > 0 && !slices.ContainsFunc(pools, func(e *live.Existing) bool { return !s.Owns(e) })
 }

@@ -42,9 +42,7 @@ func (c *Client) DeleteInstances(ctx context.Context, cluster resources.Cluster,
 		return api.Refuse("name instances of a scale set", "%s is a single VM", vms[0].Name)
 	}
 	for set, instances := range sets {
-		err = errors.Join(err, track.Track(arm.TypeScaleSet, set, "shrinking", "shrunk", func() error {
-			return c.deleteInstances(ctx, cluster.Group, set, instances)
-		}))
+		err = errors.Join(err, c.shrink(ctx, cluster.Group, set, instances, track))
 	}
 	return err
 }
@@ -61,7 +59,7 @@ func (c *Client) ShrinkBack(ctx context.Context, s *live.Survey, before map[stri
 			return slices.ContainsFunc(had, func(old live.Host) bool { return strings.EqualFold(old.ResourceID, h.ResourceID) })
 		})
 		if failed == nil && len(added) > 0 {
-			failed = report.Track(arm.TypeScaleSet, set.Name, "shrinking", "shrunk", func() error { return c.deleteInstances(ctx, s.Cluster.Group, set.Name, added) })
+			failed = c.shrink(ctx, s.Cluster.Group, set.Name, added, report)
 		}
 		err = errors.Join(err, failed)
 		if failed == nil {
@@ -73,9 +71,13 @@ func (c *Client) ShrinkBack(ctx context.Context, s *live.Survey, before map[stri
 	return deleted, err
 }
 
-func (c *Client) deleteInstances(ctx context.Context, group, set string, hosts []live.Host) error {
-	ids := armcompute.VirtualMachineScaleSetVMInstanceRequiredIDs{InstanceIDs: api.Map(hosts, func(h live.Host) *string { return new(path.Base(h.ResourceID)) })}
-	return api.Await(ctx, func(ctx context.Context) (*runtime.Poller[armcompute.VirtualMachineScaleSetsClientDeleteInstancesResponse], error) {
-		return c.API.ScaleSets.BeginDeleteInstances(ctx, group, set, ids, nil)
+func (c *Client) shrink(ctx context.Context, group, set string, hosts []live.Host, report api.Reporter) error {
+	ids := armcompute.VirtualMachineScaleSetVMInstanceRequiredIDs{InstanceIDs: api.Map(hosts, instanceID)}
+	return report.Track(arm.TypeScaleSet, set, "shrinking", "shrunk", func() error {
+		return api.Await(ctx, func(ctx context.Context) (*runtime.Poller[armcompute.VirtualMachineScaleSetsClientDeleteInstancesResponse], error) {
+			return c.API.ScaleSets.BeginDeleteInstances(ctx, group, set, ids, nil)
+		})
 	})
 }
+
+func instanceID(h live.Host) *string { return new(path.Base(h.ResourceID)) }

@@ -123,7 +123,7 @@ func (s powerSwitch) apply(hosts []live.Host) (err error) {
 	}
 	for name, members := range bySet(hosts) {
 		if name != "" {
-			ids := api.Map(members, func(h live.Host) *string { return new(path.Base(h.ResourceID)) })
+			ids := api.Map(members, instanceID)
 			run(arm.TypeScaleSet, name, func() error { return s.set(name, &armcompute.VirtualMachineScaleSetVMInstanceIDs{InstanceIDs: ids}) })
 			continue
 		}

@@ -1,6 +1,7 @@
 package teardown
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/deployment"
 	"azrig/resources/azure/internal/live"
+	"azrig/resources/azure/internal/tag"
 	"azrig/resources/internal/arm"
 )
 
@@ -22,11 +24,17 @@ func (c *Remover) DeleteVM(ctx context.Context, cluster resources.Cluster, name 
 	if err != nil {
 		return err
 	}
-	if vm := s.Find(arm.TypeVM, name); vm != nil && !s.Owns(vm) {
-		return api.Refuse("delete it yourself if it is no longer needed", "VM %s is not tagged as cluster %q's, so azrig leaves it", name, cluster.Name)
+	parts, refused := partsOf(s, resources.Machine{Name: name})
+	_, err = c.Remove(ctx, s, parts, api.NewReporter(report))
+	return cmp.Or(refused, err)
+}
+
+// partsOf refuses a VM that is not the cluster's.
+func partsOf(s *live.Survey, m resources.Machine) ([]*live.Existing, error) {
+	if vm := s.Find(arm.TypeVM, m.Name); vm != nil && !s.Owns(vm) {
+		return nil, api.Refuse("delete it yourself if it is no longer needed", "VM %s is not tagged as cluster %q's, so azrig leaves it", m.Name, s.Cluster.Name)
 	}
-	_, err = c.Remove(ctx, s, s.PartsOfNode(resources.Machine{Name: name}), api.NewReporter(report))
-	return err
+	return s.PartsOfNode(m), nil
 }
 
 // DeleteNodes deletes some of the cluster's OnDemand machines with their
@@ -45,11 +53,9 @@ func (c *Remover) DeleteNodes(ctx context.Context, cluster resources.Cluster, no
 	}
 	var targets []*live.Existing
 	for _, m := range nodes {
-		if vm := s.Find(arm.TypeVM, m.Name); vm != nil && !s.Owns(vm) {
-			err = errors.Join(err, api.Refuse("delete it yourself if it is no longer needed", "VM %s is not tagged as cluster %q's, so azrig leaves it", m.Name, cluster.Name))
-		} else {
-			targets = append(targets, s.PartsOfNode(m)...)
-		}
+		parts, refused := partsOf(s, m)
+		targets = append(targets, parts...)
+		err = errors.Join(err, refused)
 	}
 	_, failed := c.Remove(ctx, s, targets, track)
 	return errors.Join(err, failed)
@@ -73,4 +79,30 @@ func (c *Remover) cancelOnDemand(ctx context.Context, cluster resources.Cluster,
 	}
 	begun := slices.DeleteFunc(slices.Clone(cluster.OnDemand), func(m resources.Machine) bool { return len(s.PartsOfNode(m)) == 0 })
 	return c.cancelNodes(ctx, cluster, begun, report)
+}
+
+// RemoveCreated deletes those of a deployment's resources that may exist and are
+// still the cluster's, with what Azure has added for them.
+func (c *Remover) RemoveCreated(ctx context.Context, s *live.Survey, created []live.Resource, report api.Reporter) (Destroyed, error) {
+	targets := among(s, created)
+	return c.Remove(ctx, s, append(targets, c.insightsLeftovers(ctx, s, targets)...), report)
+}
+
+// among returns those of the resources that may exist, are still the cluster's, and are not kept.
+func among(s *live.Survey, created []live.Resource) []*live.Existing {
+	var tagged, untagged []*live.Existing
+	for _, r := range created {
+		switch e := s.Find(r.Type, r.Name); {
+		case e != nil && e.InLedger:
+			tagged = append(tagged, e)
+		case r.Type == arm.TypeRoleAssignment:
+			untagged = append(untagged, s.OwnRolesOf(r.Name)...)
+		case arm.TypeOf(r.Type).Has(arm.Untagged):
+			untagged = append(untagged, &live.Existing{ID: r.ID, Type: r.Type, Name: r.Name, Tags: tag.OfCluster(s.Cluster)})
+		default:
+			tagged = append(tagged, e)
+		}
+	}
+	s.MarkKept(untagged...)
+	return append(s.Deletable(tagged), slices.DeleteFunc(untagged, func(e *live.Existing) bool { return e.Kept != "" })...)
 }
