@@ -50,7 +50,7 @@ func deployIn(t *testing.T, cloud *rehearsal.Cloud, size string, image resources
 	client := must(azure.NewClient(azure.Options{Subscription: rehearsal.Subscription, Token: cloud.Token, Transport: cloud}))(t)
 	cluster := resources.Cluster{Name: "test", Location: "westeurope", Group: "test", AdminUser: "hpcadmin",
 		Network:  &resources.Network{Name: "net", Group: "test", AddressPrefix: "10.2.0.0/20", Subnets: []resources.Subnet{{Name: "a", AddressPrefix: "10.2.0.0/24"}}},
-		Machines: []resources.Machine{{Kind: resources.VM, Name: "vm", Count: 1, Size: size, Image: image, Subnet: "a", PublicIP: true}}}
+		Machines: []resources.Machine{{Kind: resources.VM, Name: "vm", Count: 1, Size: size, Image: image, OSDiskSKU: "StandardSSD_LRS", Subnet: "a", PublicIP: true}}}
 	t.Cleanup(func() {
 		must(client.Destroy(ctx, cluster, azure.DestroyOptions{WholeGroup: true}, func(azure.Progress) {}))(t)
 	})

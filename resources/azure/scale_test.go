@@ -22,6 +22,7 @@ func TestRequestsGrowWithPagesNotNodes(t *testing.T) {
 		c.Network.Subnets[0].AddressPrefix, c.Machines[1].Count = "10.0.0.0/20", nodes
 		var counts []int
 		for range 2 {
+			r.reopen()
 			r.requests = nil
 			_, err := r.Inventory(r.ctx, c)
 			must(t, err)
