@@ -4,8 +4,9 @@ package examples
 import (
 	"embed"
 	"io/fs"
-	"regexp"
 	"strings"
+
+	"azrig/internal/pattern"
 )
 
 // The patterns leave out what a build puts in an example's folder: keys and state.
@@ -13,7 +14,7 @@ import (
 //go:embed */README.md */*.hcl */config.json */site.json */*.c */*.yml */scripts
 var files embed.FS
 
-var link = regexp.MustCompile(`\[([^]]*)\]\([^)]*\)`)
+var link = pattern.New(`\[([^]]*)\]\([^)]*\)`)
 
 // Example is one folder.
 type Example struct {

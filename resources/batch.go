@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"azrig/internal/pattern"
 	"azrig/resources/internal/arm"
 )
 
@@ -46,7 +47,7 @@ type Mount struct {
 	Key Secret
 }
 
-var storageAddress = regexp.MustCompile(`^https://([a-z0-9]{3,24})\.(file|blob)\.[a-z0-9.]+/([a-z0-9][a-z0-9-]{2,62})$`)
+var storageAddress = pattern.New(`^https://([a-z0-9]{3,24})\.(file|blob)\.[a-z0-9.]+/([a-z0-9][a-z0-9-]{2,62})$`)
 
 // Storage splits the Source into an account, "file" or "blob", and the share or
 // container. All are empty if it is no such address.

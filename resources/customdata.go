@@ -3,11 +3,11 @@ package resources
 import (
 	_ "embed" // for the script
 	"encoding/base64"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"azrig/internal/pattern"
 	"azrig/resources/internal/arm"
 )
 
@@ -56,7 +56,7 @@ func (m Machine) CustomDataSize(c Cluster) int {
 //go:embed sshport.sh
 var sshPortScript string
 
-var mimeHeader = regexp.MustCompile(`^(?i)(content-type|mime-version):`)
+var mimeHeader = pattern.New(`^(?i)(content-type|mime-version):`)
 
 // customData is a parameter as a whole if any of it is secret.
 func (m Machine) customData(c Cluster) arm.String {

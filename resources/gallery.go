@@ -3,9 +3,10 @@ package resources
 import (
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"azrig/internal/pattern"
 )
 
 // PlainGallery is a gallery that stands in for a group's [DefaultGallery], if
@@ -17,8 +18,8 @@ const maxGalleryStem = 64
 
 var (
 	// plainGroup matches the names that stay distinct when hyphens become underscores.
-	plainGroup      = regexp.MustCompile(`^[a-z0-9-]*[a-z0-9]$`)
-	notAlphanumeric = regexp.MustCompile(`[^a-z0-9]`)
+	plainGroup      = pattern.New(`^[a-z0-9-]*[a-z0-9]$`)
+	notAlphanumeric = pattern.New(`[^a-z0-9]`)
 )
 
 // DefaultGallery names the gallery for a group's images. Azure allows a name
@@ -33,7 +34,7 @@ func DefaultGallery(group string) string {
 }
 
 // capturedID matches the id of a managed image, a gallery's definition or a version.
-var capturedID = regexp.MustCompile(`(?i)/resourceGroups/([^/]+)/providers/Microsoft\.Compute(?:/galleries/([^/]+))?/images/([^/]+)(?:/versions/([^/]+))?$`)
+var capturedID = pattern.New(`(?i)/resourceGroups/([^/]+)/providers/Microsoft\.Compute(?:/galleries/([^/]+))?/images/([^/]+)(?:/versions/([^/]+))?$`)
 
 // ByName returns a captured image's id as a group, a name and so on, and any other image as it is.
 func (i Image) ByName() Image {

@@ -1,16 +1,17 @@
 package scripts
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"azrig/internal/pattern"
 )
 
 // How a script, or the library, declares what it needs.
 var (
-	optionalArguments = regexp.MustCompile(`\[.*\]`)
-	systemsLine       = regexp.MustCompile(`(?m)^readonly SYSTEMS='(.*)'$`)
-	familyCase        = regexp.MustCompile(`(?m)^\t([a-z |]+)\) OS_FAMILY=`)
+	optionalArguments = pattern.New(`\[.*\]`)
+	systemsLine       = pattern.New(`(?m)^readonly SYSTEMS='(.*)'$`)
+	familyCase        = pattern.New(`(?m)^\t([a-z |]+)\) OS_FAMILY=`)
 )
 
 // Needs is what a script refuses to run without, as its own text declares it.
@@ -62,7 +63,7 @@ func (s Script) Needs() Needs {
 // distributions returns the IDs to which detect_os gives a family.
 func distributions() Systems {
 	var ids Systems
-	for _, arm := range familyCase.FindAllSubmatch(file(library).Content, -1) {
+	for _, arm := range familyCase.Regexp().FindAllSubmatch(file(library).Content, -1) {
 		ids = append(ids, strings.Split(string(arm[1]), " | ")...)
 	}
 	return ids

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,6 +11,7 @@ import (
 	"azrig/cmd/azrig/internal/ui"
 	"azrig/engine/config"
 	"azrig/engine/config/configfile"
+	"azrig/internal/pattern"
 	"azrig/internal/plain"
 )
 
@@ -23,7 +23,7 @@ variables.
 In --vars, a comma starts a new variable only if name= follows it. For a value
 that holds such text, use --var.`
 
-var assignment = regexp.MustCompile(`^ *([\w.-]+)=`)
+var assignment = pattern.New(`^ *([\w.-]+)=`)
 
 type initOptions struct {
 	dir     string

@@ -5,15 +5,16 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
+
+	"azrig/internal/pattern"
 )
 
 // shortestPart keeps a piece or an encoding of a secret from matching by chance.
 const shortestPart = 8
 
-var shellSpecial = regexp.MustCompile("[ !\"$&'()*,;<>?[\\\\\\]^`{|}]")
+var shellSpecial = pattern.New("[ !\"$&'()*,;<>?[\\\\\\]^`{|}]")
 
 // forms returns a secret as it is, and as scripts commonly print it: quoted by
 // set -x or printf %q, in JSON, in a URL, in base64, or line by line.

@@ -1,15 +1,15 @@
 package mask
 
 import (
-	"regexp"
 	"strings"
 
+	"azrig/internal/pattern"
 	"azrig/internal/plain"
 )
 
 var (
-	privateKey = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|$)`)
-	labelled   = regexp.MustCompile(`(?i)((?:password|passwd|secret|token|(?:account|api|access)[_-]?key)"? *[=:] *|bearer +|authorization: *basic +)("[^"\n]*"|'[^'\n]*'|[^\s;&,]+)`)
+	privateKey = pattern.New(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|$)`)
+	labelled   = pattern.New(`(?i)((?:password|passwd|secret|token|(?:account|api|access)[_-]?key)"? *[=:] *|bearer +|authorization: *basic +)("[^"\n]*"|'[^'\n]*'|[^\s;&,]+)`)
 )
 
 // Redact is for text that is to be shared. Besides the secrets that are known,

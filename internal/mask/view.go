@@ -2,10 +2,11 @@ package mask
 
 import (
 	"bytes"
-	"regexp"
 	"sort"
 	"unicode"
 	"unicode/utf8"
+
+	"azrig/internal/pattern"
 )
 
 const (
@@ -17,8 +18,8 @@ const (
 )
 
 var (
-	sequence     = regexp.MustCompile(`^\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(\a|\x1b\\)|[ -/]+[0-~])`)
-	openSequence = regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*|\][^\a\x1b\n]*\x1b?|[ -/]*)$`)
+	sequence     = pattern.New(`^\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(\a|\x1b\\)|[ -/]+[0-~])`)
+	openSequence = pattern.New(`\x1b(\[[0-?]*[ -/]*|\][^\a\x1b\n]*\x1b?|[ -/]*)$`)
 )
 
 // view is the input, or what is left of it when parts are taken out.
@@ -64,7 +65,7 @@ func unseen(text []byte) int {
 	case b >= ' ' && b <= '~', b == '\n', b == '\t':
 		return 0
 	case b == escape:
-		return max(1, len(sequence.Find(text[:min(len(text), longestSequence)])))
+		return max(1, len(sequence.Regexp().Find(text[:min(len(text), longestSequence)])))
 	}
 	if r, size := utf8.DecodeRune(text); unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
 		return size
@@ -76,7 +77,7 @@ func unseen(text []byte) int {
 // ends in the middle of, or 0.
 func unfinished(text []byte) int {
 	end := text[max(0, len(text)-longestSequence):]
-	if n := len(openSequence.Find(end)); n > 0 {
+	if n := len(openSequence.Regexp().Find(end)); n > 0 {
 		return n
 	}
 	for n := 1; n < utf8.UTFMax && n <= len(end); n++ {

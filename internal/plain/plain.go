@@ -3,13 +3,14 @@ package plain
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 	"unicode"
+
+	"azrig/internal/pattern"
 )
 
-var escapeSequence = regexp.MustCompile("\x1b(\\[[0-?]*[ -/]*[@-~]|\\][^\a\x1b\n]*(\a|\x1b\\\\))")
+var escapeSequence = pattern.New("\x1b(\\[[0-?]*[ -/]*[@-~]|\\][^\a\x1b\n]*(\a|\x1b\\\\))")
 
 // Text keeps text from a host or a config from controlling a terminal, or the
 // direction of what follows it.

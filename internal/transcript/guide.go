@@ -1,15 +1,16 @@
 package transcript
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"azrig/internal/pattern"
 )
 
 var (
-	fencedBlock  = regexp.MustCompile("(?ms)^```(sh|text)\n(.*?)^```$")
-	expectedExit = regexp.MustCompile(`# exits with (\d+)$`)
+	fencedBlock  = pattern.New("(?ms)^```(sh|text)\n(.*?)^```$")
+	expectedExit = pattern.New(`# exits with (\d+)$`)
 )
 
 // Section is a part of a guide, from one heading to the next.

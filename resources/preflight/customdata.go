@@ -2,19 +2,19 @@ package preflight
 
 import (
 	"encoding/base64"
-	"regexp"
 	"strings"
 
+	"azrig/internal/pattern"
 	"azrig/resources"
 )
 
 var (
 	// cloudInitStart is how the formats that cloud-init acts on begin. It passes
 	// over leading space, but a script must start with its #! to be run.
-	cloudInitStart = regexp.MustCompile(`^(?i)(#!|\s*(#cloud-config|#include|#cloud-boothook|#part-handler|## template: ?jinja))`)
+	cloudInitStart = pattern.New(`^(?i)(#!|\s*(#cloud-config|#include|#cloud-boothook|#part-handler|## template: ?jinja))`)
 	// archiveStart is a MIME header, or a web address, which is sent as an #include.
-	archiveStart = regexp.MustCompile(`^(https?://|(?i:content-type|mime-version):)|(?im:^mime-version:)`)
-	fileName     = regexp.MustCompile(`^@?[\w~./\\:-]*[./][\w-]+$`)
+	archiveStart = pattern.New(`^(https?://|(?i:content-type|mime-version):)|(?im:^mime-version:)`)
+	fileName     = pattern.New(`^@?[\w~./\\:-]*[./][\w-]+$`)
 )
 
 // JudgeCustomData finds custom data that cloud-init would pass over in silence.

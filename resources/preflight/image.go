@@ -1,19 +1,19 @@
 package preflight
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"azrig/internal/pattern"
 	"azrig/resources"
 )
 
 const arm64 = "Arm64"
 
 var (
-	gen2Mark = regexp.MustCompile(`(?i)gen2|gensecond|-g2$`)
+	gen2Mark = pattern.New(`(?i)gen2|gensecond|-g2$`)
 	// skuVariant is what tells apart the SKUs of one release.
-	skuVariant = regexp.MustCompile(`(?i)gen[12]|gensecond|-g[12]$|arm64|[^a-z0-9]`)
+	skuVariant = pattern.New(`(?i)gen[12]|gensecond|-g[12]$|arm64|[^a-z0-9]`)
 )
 
 // misfit says why a size cannot boot an image, and what kind of image it

@@ -5,9 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
+
+	"azrig/internal/pattern"
 )
 
 // amdGPU is one GPU as amd-smi describes it. Any part may read "N/A" instead.
@@ -29,11 +30,11 @@ type amdGPU struct {
 
 func (g amdGPU) String() string { return fmt.Sprintf("GPU %d", *g.Index) }
 
-var jsonStart = regexp.MustCompile(`(?m)^[ \t]*(\[\s*)?\{`)
+var jsonStart = pattern.New(`(?m)^[ \t]*(\[\s*)?\{`)
 
 // findJSON returns the first document among any warnings printed with it.
 func findJSON(text string) (document json.RawMessage) {
-	if at := jsonStart.FindStringIndex(text); at != nil {
+	if at := jsonStart.Regexp().FindStringIndex(text); at != nil {
 		_ = json.NewDecoder(strings.NewReader(text[at[0]:])).Decode(&document) // a broken one stays empty
 	}
 	return document
@@ -77,7 +78,7 @@ func (j *judgement) showsAMD() bool {
 }
 
 // amdModel finds the model in a name. Virtual functions often have a name without one.
-var amdModel = regexp.MustCompile(`(?i)\b(MI\d+[A-Z]?|V\d{3})`)
+var amdModel = pattern.New(`(?i)\b(MI\d+[A-Z]?|V\d{3})`)
 
 func (j *judgement) checkAMD() {
 	gpus := parseAMDSMI(j.evidence[amdFile].Text)
@@ -141,8 +142,8 @@ func (j *judgement) checkAMDMemory() {
 }
 
 var (
-	amdFatalLine = regexp.MustCompile(`amdgpu.*(\b[1-9]\d* (new )?uncorrectable hardware errors|Fatal error during GPU init|GPU reset\(\d+\) failed|ASIC reset failed|device lost from bus).*`)
-	amdResetLine = regexp.MustCompile(`amdgpu.*GPU reset begin.*`)
+	amdFatalLine = pattern.New(`amdgpu.*(\b[1-9]\d* (new )?uncorrectable hardware errors|Fatal error during GPU init|GPU reset\(\d+\) failed|ASIC reset failed|device lost from bus).*`)
+	amdResetLine = pattern.New(`amdgpu.*GPU reset begin.*`)
 )
 
 func (j *judgement) checkAMDLog() {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"azrig/internal/pattern"
 )
 
 // minimums are the least that Azure's own node health checks accept. Zero is unknown.
@@ -56,9 +58,9 @@ func number(text string) float64 {
 var (
 	// A row of nccl-tests: size, count, type, operation, on later versions the
 	// root, then time, algbw, busbw and errors both out of place and in place.
-	allReduceRow  = regexp.MustCompile(`(?m)(?:^|[\s:])(\d+) +\d+ +[a-z]\w+ +sum(?: +-1)?` + strings.Repeat(` +\S+ +[\d.]+ +([\d.]+) +\S+`, 2))
-	allReduceEnd  = regexp.MustCompile(`Out of bounds values *: *(\d+)`)
-	allReduceFail = regexp.MustCompile(`Test (NCCL|RCCL|CUDA|HIP) failure.*`)
+	allReduceRow  = pattern.New(`(?m)(?:^|[\s:])(\d+) +\d+ +[a-z]\w+ +sum(?: +-1)?` + strings.Repeat(` +\S+ +[\d.]+ +([\d.]+) +\S+`, 2))
+	allReduceEnd  = pattern.New(`Out of bounds values *: *(\d+)`)
+	allReduceFail = pattern.New(`Test (NCCL|RCCL|CUDA|HIP) failure.*`)
 )
 
 // largeMessage is the least size at which the links, and not latency, set the rate.
@@ -139,10 +141,10 @@ type ibRun struct {
 func (r ibRun) String() string { return r.device }
 
 var (
-	ibDevice  = regexp.MustCompile(`\bDevice\s*:\s*(\S+)`)
-	ibUnit    = regexp.MustCompile(`BW average\[(\w+)/sec\]`)
-	ibRow     = regexp.MustCompile(`^\s*(\d+)\s+\d+\s+[\d.]+\s+([\d.]+)\s+[\d.]+`)
-	ibFailure = regexp.MustCompile(`Completion with error.*`)
+	ibDevice  = pattern.New(`\bDevice\s*:\s*(\S+)`)
+	ibUnit    = pattern.New(`BW average\[(\w+)/sec\]`)
+	ibRow     = pattern.New(`^\s*(\d+)\s+\d+\s+[\d.]+\s+([\d.]+)\s+[\d.]+`)
+	ibFailure = pattern.New(`Completion with error.*`)
 )
 
 // parseIBWrite folds the tables of a device's client and server into one run.

@@ -2,8 +2,9 @@ package health
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
+
+	"azrig/internal/pattern"
 )
 
 // Exit codes of nvidia-smi.
@@ -16,7 +17,7 @@ const (
 	exitMismatch       = 18
 )
 
-var versionNumber = regexp.MustCompile(`\b\d{3}\.\d+(\.\d+)?\b`)
+var versionNumber = pattern.New(`\b\d{3}\.\d+(\.\d+)?\b`)
 
 // says recognises a cause by its exit code or, since saved evidence has none,
 // by its message.

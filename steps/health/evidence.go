@@ -10,13 +10,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"azrig/internal/pattern"
 )
 
 //go:embed collect.sh
@@ -117,7 +118,7 @@ func cutSection(name, text string) (section Output, rest string, ok bool) {
 	return Output{Text: body, ExitCode: code}, rest, ended && err == nil
 }
 
-var colourCode = regexp.MustCompile("\x1b\\[[0-9;]*[A-Za-z]")
+var colourCode = pattern.New("\x1b\\[[0-9;]*[A-Za-z]")
 
 // plainText undoes what terminals and editors do to a tool's output: UTF-16, a
 // byte order mark, foreign line ends, colours and other control characters.

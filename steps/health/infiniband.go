@@ -3,12 +3,12 @@ package health
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"azrig/internal/list"
+	"azrig/internal/pattern"
 )
 
 // maxLinkDrops is the most that Azure's own health checks allow in a day.
@@ -25,7 +25,7 @@ func (p port) String() string { return p.name }
 
 func (p port) active() bool { return p.state == "ACTIVE" && p.physical == "LinkUp" }
 
-var portLine = regexp.MustCompile(`(?m)([^/\s]+/ports/\d+)/([a-z_/]+):(.*)$`)
+var portLine = pattern.New(`(?m)([^/\s]+/ports/\d+)/([a-z_/]+):(.*)$`)
 
 // parsePorts picks ports by link layer. Their names prove nothing: accelerated
 // Ethernet is listed among them, sometimes first.

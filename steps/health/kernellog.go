@@ -2,13 +2,13 @@ package health
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"azrig/internal/list"
+	"azrig/internal/pattern"
 )
 
 // event is an Xid from a GPU or an SXid from an NVSwitch.
@@ -23,18 +23,18 @@ type event struct {
 func (e event) String() string { return e.device }
 
 var (
-	xidLine    = regexp.MustCompile(`NVRM: Xid \((?:PCI:)?([^)]+)\): (\d+)(.*)`)
-	sxidLine   = regexp.MustCompile(`SXid \((?:PCI:)?([^)]+)\): (\d+), (Fatal|Non-fatal)`)
-	lineStamp  = regexp.MustCompile(`^\[ *(\d+)\.\d+\]`)
-	uptimeLine = regexp.MustCompile(`(?m)^uptime:(\d+)`)
+	xidLine    = pattern.New(`NVRM: Xid \((?:PCI:)?([^)]+)\): (\d+)(.*)`)
+	sxidLine   = pattern.New(`SXid \((?:PCI:)?([^)]+)\): (\d+), (Fatal|Non-fatal)`)
+	lineStamp  = pattern.New(`^\[ *(\d+)\.\d+\]`)
+	uptimeLine = pattern.New(`(?m)^uptime:(\d+)`)
 	// nvlinkReport is the rest of an Xid from 144 to 150: its severity, and the word that has its subcode.
-	nvlinkReport = regexp.MustCompile(`[A-Z_]+ +(Fatal|Nonfatal) +XC(?:.*?[(\[](0x[0-9a-fA-F]+))?`)
+	nvlinkReport = pattern.New(`[A-Z_]+ +(Fatal|Nonfatal) +XC(?:.*?[(\[](0x[0-9a-fA-F]+))?`)
 )
 
-func parseEvents(log, kind string, pattern *regexp.Regexp) []event {
+func parseEvents(log, kind string, wanted *pattern.Pattern) []event {
 	var events []event
 	for line := range strings.Lines(log) {
-		if match := pattern.FindStringSubmatch(line); match != nil {
+		if match := wanted.FindStringSubmatch(line); match != nil {
 			code, _ := strconv.Atoi(match[2])
 			events = append(events, event{kind + " " + match[1], code, match[3], secondsIn(line, lineStamp)})
 		}
@@ -43,8 +43,8 @@ func parseEvents(log, kind string, pattern *regexp.Regexp) []event {
 }
 
 // secondsIn returns the seconds that a pattern captures, or 0.
-func secondsIn(text string, pattern *regexp.Regexp) time.Duration {
-	match := pattern.FindStringSubmatch(text)
+func secondsIn(text string, line *pattern.Pattern) time.Duration {
+	match := line.FindStringSubmatch(text)
 	if match == nil {
 		return 0
 	}

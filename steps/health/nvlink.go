@@ -2,10 +2,11 @@ package health
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"azrig/internal/pattern"
 )
 
 // switched reports whether the GPUs are joined by NVSwitches that this node manages.
@@ -15,7 +16,7 @@ func (j *judgement) switched() bool {
 
 const matchFabricManager = "Run cuda_drivers.sh, which installs the driver's own version, holds both and starts the service."
 
-var fabricMismatch = regexp.MustCompile(`interface version ([\d.]*\d) don't match with driver version ([\d.]*\d)`)
+var fabricMismatch = pattern.New(`interface version ([\d.]*\d) don't match with driver version ([\d.]*\d)`)
 
 // checkFabricLog finds the fabric manager's own complaint, as in a saved journal.
 func (j *judgement) checkFabricLog() (complains bool) {
@@ -63,7 +64,7 @@ func (l links) partial() string {
 	return when(l.up > 0 && l.down > 0, fmt.Sprintf("%d of %d links inactive", l.down, l.up+l.down))
 }
 
-var nvlinkGPU = regexp.MustCompile(`^GPU (\d+):`)
+var nvlinkGPU = pattern.New(`^GPU (\d+):`)
 
 func parseLinks(text string) []links {
 	var all []links

@@ -3,9 +3,10 @@ package health
 import (
 	"bytes"
 	"encoding/xml"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"azrig/internal/pattern"
 )
 
 // smiLog is the part of `nvidia-smi -q -x` that is judged. Drivers rename
@@ -104,7 +105,7 @@ type field struct {
 }
 
 // The names of users' processes are in the report, and need not be valid XML.
-var processName = regexp.MustCompile(`<process_name>.*?</process_name>`)
+var processName = pattern.New(`<process_name>.*?</process_name>`)
 
 // parseSMI finds the report among any warnings that nvidia-smi printed with it.
 func parseSMI(text string) (log smiLog, ok bool) {

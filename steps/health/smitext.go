@@ -1,11 +1,12 @@
 package health
 
 import (
-	"regexp"
 	"strings"
+
+	"azrig/internal/pattern"
 )
 
-var smiTextGPU = regexp.MustCompile(`^GPU ([0-9A-Fa-f]+:[0-9A-Fa-f:.]+)\s*$`)
+var smiTextGPU = pattern.New(`^GPU ([0-9A-Fa-f]+:[0-9A-Fa-f:.]+)\s*$`)
 
 // parseSMIText reads `nvidia-smi -q` without -x, which is what people tend to keep.
 func parseSMIText(text string) (log smiLog) {

@@ -1,15 +1,16 @@
 package health
 
 import (
-	"regexp"
 	"strings"
+
+	"azrig/internal/pattern"
 )
 
 // attributes groups sysfs "path:value" lines by device, in order of first
 // mention. The pattern captures the device, the attribute and its value.
-func attributes(text string, pattern *regexp.Regexp) (devices []string, values map[string]map[string]string) {
+func attributes(text string, line *pattern.Pattern) (devices []string, values map[string]map[string]string) {
 	values = map[string]map[string]string{}
-	for _, match := range pattern.FindAllStringSubmatch(text, -1) {
+	for _, match := range line.FindAllStringSubmatch(text, -1) {
 		device := match[1]
 		if values[device] == nil {
 			devices = append(devices, device)
@@ -26,7 +27,7 @@ type bus struct {
 	nvidiaGPUs, amdGPUs, nvSwitches, ibAdapters int
 }
 
-var pciLine = regexp.MustCompile(`(?m)/devices/([^/\n]+)/(vendor|class):(.*)$`)
+var pciLine = pattern.New(`(?m)/devices/([^/\n]+)/(vendor|class):(.*)$`)
 
 func parseBus(evidence Evidence) bus {
 	const nvidia, amd, mellanox = "0x10de", "0x1002", "0x15b3"

@@ -3,9 +3,10 @@ package health
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"azrig/internal/pattern"
 )
 
 // system is what the kernel says of the machine. Zero values are unknown.
@@ -16,7 +17,7 @@ type system struct {
 	memoryGiB            float64
 }
 
-var cpuRange = regexp.MustCompile(`(\d+)(?:-(\d+))?`)
+var cpuRange = pattern.New(`(\d+)(?:-(\d+))?`)
 
 // parseSystem adds up the NUMA nodes.
 func parseSystem(text string) (s system) {

@@ -3,7 +3,6 @@ package configfile
 import (
 	"cmp"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,10 +13,11 @@ import (
 	"azrig/engine/config/internal/piece"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/internal/pattern"
 	"azrig/resources"
 )
 
-var listIndex = regexp.MustCompile(`\[(\d+)\]`)
+var listIndex = pattern.New(`\[(\d+)\]`)
 
 // Ask gives the value of a cloud macro. Of the cluster, only Name,
 // Subscription and Group are set.

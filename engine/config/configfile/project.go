@@ -6,7 +6,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +16,7 @@ import (
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
 	"azrig/internal/list"
+	"azrig/internal/pattern"
 )
 
 // Init returns the files that make dir a copy of from, which is a config or
@@ -199,4 +199,4 @@ func (p *project) readIncluded(name string, at source.Span) (int, *source.File) 
 	return i, p.read(i, true)
 }
 
-var declaresVariables = regexp.MustCompile(`(?m)"variables"\s*:|^\s*variable\s`)
+var declaresVariables = pattern.New(`(?m)"variables"\s*:|^\s*variable\s`)

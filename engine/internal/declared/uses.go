@@ -2,18 +2,18 @@ package declared
 
 import (
 	"net/netip"
-	"regexp"
 	"strings"
 
 	"azrig/engine/config"
+	"azrig/internal/pattern"
 	"azrig/resources"
 	"azrig/resources/azure"
 	"azrig/scripts"
 )
 
 var (
-	storageHost = regexp.MustCompile(`\b([a-z0-9]{3,24})\.(?:file|blob|dfs)\.core\.`)
-	dottedQuad  = regexp.MustCompile(`\b\d{1,3}(?:\.\d{1,3}){3}\b(?:/\d+)?`) // with a prefix length it is no address
+	storageHost = pattern.New(`\b([a-z0-9]{3,24})\.(?:file|blob|dfs)\.core\.`)
+	dottedQuad  = pattern.New(`\b\d{1,3}(?:\.\d{1,3}){3}\b(?:/\d+)?`) // with a prefix length it is no address
 )
 
 // Uses returns the storage accounts and the servers that a config's steps and pools name, and its partitions' gallery versions.

@@ -1,14 +1,14 @@
 package pools
 
 import (
-	"regexp"
 	"slices"
 
 	"azrig/engine/config"
 	"azrig/engine/internal/declared"
+	"azrig/internal/pattern"
 )
 
-var nodeSuffix = regexp.MustCompile(`-[0-9a-f]{8}$`)
+var nodeSuffix = pattern.New(`-[0-9a-f]{8}$`)
 
 // TaskTargets splits names of resources, hosts and tags. It returns the Batch
 // pools among them, each with its nodes or nil for all, and the names that also

@@ -2,15 +2,15 @@ package scriptcheck
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 
+	"azrig/internal/pattern"
 	"azrig/resources/preflight"
 	"azrig/scripts"
 )
 
 // azhpcPBSPackage matches what azhpc's pbsdownload.sh unpacked.
-var azhpcPBSPackage = regexp.MustCompile(`(^|/)(pbspro|openpbs)_[\d.]+centos_\d/`)
+var azhpcPBSPackage = pattern.New(`(^|/)(pbspro|openpbs)_[\d.]+centos_\d/`)
 
 func (t trial) isPBS() bool {
 	return slices.Contains([]string{scripts.PBSServer, scripts.PBSClient, scripts.PBSDownload}, t.step.Script)

@@ -1,10 +1,10 @@
 package scriptcheck
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"azrig/internal/pattern"
 	"azrig/resources"
 )
 
@@ -19,8 +19,8 @@ type system struct {
 func (s system) String() string { return strings.TrimSpace(s.id + " " + s.version) }
 
 var (
-	ubuntuRelease = regexp.MustCompile(`(?:^|\D)([12]\d)[._]?(04|10)(?:\D|$)`)
-	leadingNumber = regexp.MustCompile(`^\d+`)
+	ubuntuRelease = pattern.New(`(?:^|\D)([12]\d)[._]?(04|10)(?:\D|$)`)
+	leadingNumber = pattern.New(`^\d+`)
 )
 
 func systemOf(image resources.Image) system {

@@ -3,20 +3,20 @@ package slurm
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"azrig/engine/internal/failure"
 	"azrig/internal/list"
+	"azrig/internal/pattern"
 )
 
 // mostListed is the most hosts that Slurm takes in one range.
 const mostListed = 1 << 16
 
 var (
-	listedHost  = regexp.MustCompile(`([^\s,\[\]]|\[[^\[\]]*\])+`)
-	listedRange = regexp.MustCompile(`^(\d{1,9})(?:-(\d{1,9}))?$`)
+	listedHost  = pattern.New(`([^\s,\[\]]|\[[^\[\]]*\])+`)
+	listedRange = pattern.New(`^(\d{1,9})(?:-(\d{1,9}))?$`)
 )
 
 // ExpandHostList reads a Slurm host list, such as gpu[01-03,07],r[0-1]_n[0-3].

@@ -8,7 +8,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -18,12 +17,13 @@ import (
 	"azrig/engine/internal/declared"
 	"azrig/engine/internal/hosts"
 	"azrig/internal/list"
+	"azrig/internal/pattern"
 	"azrig/resources"
 	"azrig/resources/azure"
 	"azrig/scripts"
 )
 
-var unsafeInSlurm = regexp.MustCompile(`[^a-z0-9_-]`)
+var unsafeInSlurm = pattern.New(`[^a-z0-9_-]`)
 
 // node is one node of slurm.conf.
 type node struct {

@@ -3,10 +3,10 @@ package slurm
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"azrig/internal/pattern"
 	"azrig/resources"
 	"azrig/resources/azure"
 )
@@ -37,7 +37,7 @@ func sizeOf(n node, location string, offers func() ([]azure.Size, error)) (resou
 }
 
 // vcpusInName finds a size's vCPUs, and the fewer of a constrained one, as in Standard_E16-4s_v5.
-var vcpusInName = regexp.MustCompile(`^(?i)Standard_[A-Z]+(?:\d+-)?([1-9]\d*)`)
+var vcpusInName = pattern.New(`^(?i)Standard_[A-Z]+(?:\d+-)?([1-9]\d*)`)
 
 // partitionSize finds a size among those offered. As for preflight, a list that
 // says no more than the embedded table rules out no other size. Such a size has

@@ -3,9 +3,10 @@
 package symptom
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"azrig/internal/pattern"
 )
 
 // mostLines is how many matching lines are kept for each symptom.
@@ -18,12 +19,12 @@ type Found struct {
 }
 
 type rule struct {
-	pattern         *regexp.Regexp
+	pattern         *pattern.Pattern
 	summary, remedy string
 }
 
-func newRule(pattern, summary, remedy string) rule {
-	return rule{regexp.MustCompile(pattern), summary, remedy}
+func newRule(expr, summary, remedy string) rule {
+	return rule{pattern.New(expr), summary, remedy}
 }
 
 const afresh = " Then make it again with azrig build --replace."
@@ -52,13 +53,13 @@ var (
 		diskFull,
 	}
 
-	bootStart = regexp.MustCompile(`(?m)^.*Linux version \d`)
-	colour    = regexp.MustCompile("\x1b\\[[0-9;]*[A-Za-z]")
+	bootStart = pattern.New(`(?m)^.*Linux version \d`)
+	colour    = pattern.New("\x1b\\[[0-9;]*[A-Za-z]")
 )
 
 // InBootLog looks only at the latest boot, since the log spans them all.
 func InBootLog(log string) []Found {
-	if starts := bootStart.FindAllStringIndex(log, -1); starts != nil {
+	if starts := bootStart.Regexp().FindAllStringIndex(log, -1); starts != nil {
 		log = log[starts[len(starts)-1][0]:]
 	}
 	return match(bootRules, log)

@@ -5,10 +5,10 @@ package fabric
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"azrig/internal/pattern"
 	"azrig/steps/health"
 )
 
@@ -79,9 +79,9 @@ const (
 )
 
 var (
-	socketTransport = regexp.MustCompile(`Using network Socket|via NET/Socket`)
-	a100            = regexp.MustCompile(`(?i)^Standard_ND96a(ms|s)r(_A100)?_v4$`)
-	hopper          = regexp.MustCompile(`(?i)^Standard_ND96isrf?_H[12]00_v5$`)
+	socketTransport = pattern.New(`Using network Socket|via NET/Socket`)
+	a100            = pattern.New(`(?i)^Standard_ND96a(ms|s)r(_A100)?_v4$`)
+	hopper          = pattern.New(`(?i)^Standard_ND96isrf?_H[12]00_v5$`)
 )
 
 // minimumRate is the least that a sound pair gives, or 0 if that is not known.

@@ -9,12 +9,12 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/kevinburke/ssh_config"
 
+	"azrig/internal/pattern"
 	"azrig/internal/shell"
 )
 
@@ -67,8 +67,8 @@ func Read(home, localUser string) *File {
 }
 
 var (
-	blockLine = regexp.MustCompile(`(?im)^[ \t]*(host|match)[ \t=]+([^#\r\n]*)`)
-	matchHost = regexp.MustCompile(`(?i)^(?:original)?host +(\S+) *$`)
+	blockLine = pattern.New(`(?im)^[ \t]*(host|match)[ \t=]+([^#\r\n]*)`)
+	matchHost = pattern.New(`(?i)^(?:original)?host +(\S+) *$`)
 )
 
 // simplify rewrites the lines that start blocks as the library wants them. It
@@ -126,7 +126,7 @@ func (f *File) resolve(h Host, routed bool, depth int) (Host, error) {
 }
 
 // word is one of several values on a line.
-var word = regexp.MustCompile(`"[^"]*"|[^\s"]+`)
+var word = pattern.New(`"[^"]*"|[^\s"]+`)
 
 func (f *File) addKeys(h *Host) {
 	keys, _ := f.config.GetAll(h.Alias, "IdentityFile") // a parsed file has no node that fails

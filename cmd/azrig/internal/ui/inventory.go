@@ -5,14 +5,14 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"azrig/internal/pattern"
 	"azrig/internal/shell"
 )
 
-var notInGroupName = regexp.MustCompile(`\W|^\d`)
+var notInGroupName = pattern.New(`\W|^\d`)
 
 // Inventory is a cluster as Ansible takes it.
 type Inventory struct {

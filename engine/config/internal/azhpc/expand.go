@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"azrig/engine/config/internal/limits"
@@ -14,13 +13,14 @@ import (
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
 	"azrig/internal/list"
+	"azrig/internal/pattern"
 )
 
 var (
 	// braces matches what opens and closes a macro in text.
-	braces = regexp.MustCompile(`\{\{+|\}\}`)
+	braces = pattern.New(`\{\{+|\}\}`)
 	// substitution marks a variable that is meant for bash, as pa$word1 is not.
-	substitution = regexp.MustCompile(`\$\(.+\)|\$\{\w+\}|\\\$|(^|\W)\$([A-Z_][A-Z\d_]*|azhpc_dir)\b`)
+	substitution = pattern.New(`\$\(.+\)|\$\{\w+\}|\\\$|(^|\W)\$([A-Z_][A-Z\d_]*|azhpc_dir)\b`)
 )
 
 // Expander evaluates the strings of a JSON config: {{ }}, macros and includes.
@@ -105,7 +105,7 @@ func Interpolate[Part any](text string, literal func(string) Part, replace func(
 	var parts []Part
 	var open []int // where in parts each unclosed {{ is
 	last := 0
-	for _, match := range braces.FindAllStringIndex(text, -1) {
+	for _, match := range braces.Regexp().FindAllStringIndex(text, -1) {
 		end := match[1]
 		parts = append(parts, literal(text[last:end-2]), literal(text[end-2:end]))
 		last = end

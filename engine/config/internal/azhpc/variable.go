@@ -2,7 +2,6 @@ package azhpc
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,15 +10,16 @@ import (
 	"azrig/engine/config/internal/piece"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/internal/pattern"
 )
 
 // VariableNotSet is the summary of the error for a variable without a value.
 const VariableNotSet = "Variable not set"
 
 var (
-	plainInteger = regexp.MustCompile(`^(0|-?[1-9]\d*)$`)
+	plainInteger = pattern.New(`^(0|-?[1-9]\d*)$`)
 	// command is a variable that tells bash where to find a secret, and so is none.
-	command = regexp.MustCompile(`^\$\((<|\w+ ).+\)$`)
+	command = pattern.New(`^\$\((<|\w+ ).+\)$`)
 )
 
 // Variable is one of a JSON config's variables, as written and as evaluated.

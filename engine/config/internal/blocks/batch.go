@@ -2,7 +2,6 @@ package blocks
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/internal/pattern"
 	"azrig/resources"
 )
 
@@ -22,7 +22,7 @@ var (
 	nodeAgentName    = naming.NewRule("node agent", `^batch\.node\.[\w .-]+$`, `a node agent's SKU, such as "batch.node.ubuntu 22.04"`)
 	containerImage   = naming.NewRule("container image", `^[A-Za-z0-9][\w.:/@-]*$`, "a name that docker pull takes, such as nvcr.io/nvidia/pytorch:25.01-py3")
 	mountName        = naming.NewRule("mount name", naming.FilePattern, naming.FileAllowed)
-	nfsSource        = regexp.MustCompile(`^[\w.-]+:/([^/\s]\S*)?$`)
+	nfsSource        = pattern.New(`^[\w.-]+:/([^/\s]\S*)?$`)
 )
 
 func (d *Draft) readBatchPool(o *tree.Object, name source.Field) {

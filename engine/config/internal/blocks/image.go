@@ -1,7 +1,6 @@
 package blocks
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -9,20 +8,21 @@ import (
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/internal/pattern"
 	"azrig/resources"
 )
 
 var (
-	marketplaceImage = regexp.MustCompile(`^([\w.-]+):([\w.-]+):([\w.-]+):([\w.-]+)$`)
+	marketplaceImage = pattern.New(`^([\w.-]+):([\w.-]+):([\w.-]+):([\w.-]+)$`)
 	// ImageID matches the resource id of an image.
-	ImageID = regexp.MustCompile(`^(?i)/subscriptions/[\w-]+/resourceGroups/[^/\s]+/providers/Microsoft\.Compute/` +
+	ImageID = pattern.New(`^(?i)/subscriptions/[\w-]+/resourceGroups/[^/\s]+/providers/Microsoft\.Compute/` +
 		`(images/[\w.-]+|galleries/[\w.]+/images/[\w.-]+(/versions/(latest|[\d.]+))?)$`)
 	// sharedImageID matches the id of an image in a shared or community gallery.
-	sharedImageID = regexp.MustCompile(`^(?i)/(shared|community)Galleries/[\w.-]+/images/[\w.-]+(/versions/(latest|\d+\.\d+\.\d+))?$`)
+	sharedImageID = pattern.New(`^(?i)/(shared|community)Galleries/[\w.-]+/images/[\w.-]+(/versions/(latest|\d+\.\d+\.\d+))?$`)
 	// ImageMacro matches azhpc's image.GROUP.NAME.
-	ImageMacro = regexp.MustCompile(`^image\.([^.]+)\.(.+)$`)
+	ImageMacro = pattern.New(`^image\.([^.]+)\.(.+)$`)
 	// imageCall is the string that HCL's image function returns: its own call.
-	imageCall = regexp.MustCompile(`^image\("([^"]*)", *"([^"]*)"(?:, *"([^"]*)")?(?:, *"([^"]*)")?\)$`)
+	imageCall = pattern.New(`^image\("([^"]*)", *"([^"]*)"(?:, *"([^"]*)")?(?:, *"([^"]*)")?\)$`)
 )
 
 // readImage reads what a machine boots from. Of an image block it returns only

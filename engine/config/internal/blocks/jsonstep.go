@@ -3,7 +3,6 @@ package blocks
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,10 +10,11 @@ import (
 	"azrig/engine/config/internal/piece"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/internal/pattern"
 	"azrig/resources"
 )
 
-var unsafeInName = regexp.MustCompile(`^[.+-]|[^\w.+-]`)
+var unsafeInName = pattern.New(`^[.+-]|[^\w.+-]`)
 
 func (r *jsonReader) readInstall(items []*tree.Value) {
 	taken := map[string]int{}

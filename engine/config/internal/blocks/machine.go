@@ -2,7 +2,6 @@ package blocks
 
 import (
 	"net/netip"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/internal/pattern"
 	"azrig/resources"
 )
 
@@ -24,9 +24,9 @@ const (
 )
 
 var (
-	sizeParts = regexp.MustCompile(`^(?i)standard_([a-z]+)([^_]*)(.*?)(_v\d+)?$`)
+	sizeParts = pattern.New(`^(?i)standard_([a-z]+)([^_]*)(.*?)(_v\d+)?$`)
 	// serviceTag is a source such as VirtualNetwork, which Azure takes only alone.
-	serviceTag = regexp.MustCompile(`^[A-Z][A-Za-z]+\d*(\.[A-Za-z]\w*)*$`)
+	serviceTag = pattern.New(`^[A-Z][A-Za-z]+\d*(\.[A-Za-z]\w*)*$`)
 )
 
 // MachineDraft is a machine, with the object that it was read from.

@@ -2,7 +2,6 @@ package blocks
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,13 +10,14 @@ import (
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
 	"azrig/internal/list"
+	"azrig/internal/pattern"
 	"azrig/resources"
 )
 
 // identitiesVariable has a mount use each host's identity. Its value is there to count as a change.
 const identitiesVariable = "AZRIG_MOUNT_IDENTITIES"
 
-var groupID = regexp.MustCompile(`^(?i)` + groupIDPattern + `$`)
+var groupID = pattern.New(`^(?i)` + groupIDPattern + `$`)
 
 // privateDraft is a storage account's private access, with the object that it was read from.
 type privateDraft struct {

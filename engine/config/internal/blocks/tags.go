@@ -1,16 +1,16 @@
 package blocks
 
 import (
-	"regexp"
 	"strconv"
 
 	"azrig/engine/config"
 	"azrig/engine/config/internal/naming"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/internal/pattern"
 )
 
-var slicedTag = regexp.MustCompile(`^(.*)\[ *(?:(-?\d{1,9})|(-?\d{1,9})? *: *(-?\d{1,9})?) *\]$`)
+var slicedTag = pattern.New(`^(.*)\[ *(?:(-?\d{1,9})|(-?\d{1,9})? *: *(-?\d{1,9})?) *\]$`)
 
 func (h *hostSet) readTags(o *tree.Object, owner string) {
 	before := h.Log.Errors

@@ -3,7 +3,6 @@ package convert
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"azrig/engine/config/internal/limits"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/internal/pattern"
 	"azrig/resources"
 )
 
@@ -25,12 +25,12 @@ const (
 )
 
 var (
-	batchAIPlaceholder = regexp.MustCompile(placeholderForms)
+	batchAIPlaceholder = pattern.New(placeholderForms)
 	// barePlaceholder stands where JSON has a number, and so makes the file no JSON.
-	barePlaceholder = regexp.MustCompile(`(?m)("\w+"\s*:\s*)(<[\w -]+>|\{\{ *\w+ *\}\}|\$?\{ *\w+ *\}|\$\(\w+\)|\$\w+|%\w+%|__\w+__)`)
-	placeholderWord = regexp.MustCompile(`(?i)^\[(parameters|variables)\(|^your[_-]`)
-	batchAISecret   = regexp.MustCompile(`(?i)key|password|secret|credentials`)
-	notInName       = regexp.MustCompile(`[^a-z0-9]+`)
+	barePlaceholder = pattern.New(`(?m)("\w+"\s*:\s*)(<[\w -]+>|\{\{ *\w+ *\}\}|\$?\{ *\w+ *\}|\$\(\w+\)|\$\w+|%\w+%|__\w+__)`)
+	placeholderWord = pattern.New(`(?i)^\[(parameters|variables)\(|^your[_-]`)
+	batchAISecret   = pattern.New(`(?i)key|password|secret|credentials`)
+	notInName       = pattern.New(`[^a-z0-9]+`)
 )
 
 // batchAI writes the cluster JSON of Azure Batch AI as a Batch pool, which alone
@@ -128,10 +128,10 @@ func (c *batchAI) expression(f source.Field, absent string) string {
 }
 
 // filled quotes a text, with a variable for each match of a pattern.
-func (c *batchAI) filled(f source.Field, placeholder *regexp.Regexp, absent string) string {
+func (c *batchAI) filled(f source.Field, placeholder *pattern.Pattern, absent string) string {
 	var inner strings.Builder
 	rest := 0
-	for _, at := range placeholder.FindAllStringIndex(f.Text, -1) {
+	for _, at := range placeholder.Regexp().FindAllStringIndex(f.Text, -1) {
 		written := f.Text[at[0]:at[1]]
 		name := strings.TrimLeft(strings.Trim(notInName.ReplaceAllString(strings.ToLower(placeholderWord.ReplaceAllString(written, "")), "_"), "_"), "0123456789_")
 		reference := c.variable(cmp.Or(name, absent))

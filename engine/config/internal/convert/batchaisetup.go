@@ -4,18 +4,18 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/internal/pattern"
 )
 
 var (
 	// commandPlaceholder leaves out the forms that are bash's own.
-	commandPlaceholder = regexp.MustCompile(`<[A-Z][A-Z0-9_-]+>|\{\{ *\w+ *\}\}|__[A-Z][A-Z0-9_]*?__`)
-	secretInCommand    = regexp.MustCompile(`(?i)(password|passwd|key|secret|token|sig)=[^\s$<]`)
+	commandPlaceholder = pattern.New(`<[A-Z][A-Z0-9_-]+>|\{\{ *\w+ *\}\}|__[A-Z][A-Z0-9_]*?__`)
+	secretInCommand    = pattern.New(`(?i)(password|passwd|key|secret|token|sig)=[^\s$<]`)
 )
 
 // nodeSetup returns the pool's mounts, and adds the steps for what is a command.

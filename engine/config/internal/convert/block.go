@@ -3,7 +3,6 @@ package convert
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,11 +12,12 @@ import (
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
 	"azrig/internal/list"
+	"azrig/internal/pattern"
 )
 
 var (
-	notInLabel   = regexp.MustCompile(`variables\.|\W`)
-	standInValue = regexp.MustCompile(standIn + `\d`)
+	notInLabel   = pattern.New(`variables\.|\W`)
+	standInValue = pattern.New(standIn + `\d`)
 )
 
 func hclBlock(head string, lines []string) string {

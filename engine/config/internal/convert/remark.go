@@ -1,14 +1,14 @@
 package convert
 
 import (
-	"regexp"
 	"strings"
 
 	"azrig/engine/config/internal/source"
+	"azrig/internal/pattern"
 )
 
 // jsonToken matches a string, a comment, or any other character but a space.
-var jsonToken = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|(?://|#).*|(?s:/\*.*?\*/)|\S`)
+var jsonToken = pattern.New(`"(?:[^"\\]|\\.)*"|(?://|#).*|(?s:/\*.*?\*/)|\S`)
 
 // remarks holds a JSON config's comments until each has found its place in the
 // HCL. Those of included files are left behind.
@@ -22,7 +22,7 @@ func findRemarks(src *source.File) remarks {
 	r := remarks{src.Name, map[int][]string{}}
 	var waiting []string
 	codeLine := 0
-	for _, match := range jsonToken.FindAllStringIndex(src.Text, -1) {
+	for _, match := range jsonToken.Regexp().FindAllStringIndex(src.Text, -1) {
 		at := src.Span(match[0], match[1])
 		text, isRemark := remarkText(at.Text())
 		switch {

@@ -3,7 +3,6 @@ package convert
 import (
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"azrig/engine/config/internal/piece"
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
+	"azrig/internal/pattern"
 	"azrig/resources"
 )
 
@@ -20,9 +20,9 @@ import (
 // by a mark: the number of a term, between NUL characters. Marks hold no dots,
 // so a macro can be split around them.
 var (
-	termMark = regexp.MustCompile("\x00(\\d+)\x00")
+	termMark = pattern.New("\x00(\\d+)\x00")
 	// ambiguousSigil is a $ or % that would run into HCL's $${ or %%{.
-	ambiguousSigil = regexp.MustCompile(`[$%]+[$%]\{|\$+$`)
+	ambiguousSigil = pattern.New(`[$%]+[$%]\{|\$+$`)
 )
 
 // term is an HCL expression inside a string.

@@ -2,7 +2,6 @@ package convert
 
 import (
 	"net/netip"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	"azrig/engine/config/internal/blocks"
 	"azrig/engine/config/internal/piece"
 	"azrig/engine/config/internal/tree"
+	"azrig/internal/pattern"
 )
 
 // usage is what a value is for, which decides how it is written.
@@ -30,7 +30,7 @@ const (
 const widestInline = 72
 
 // exactNumber is a number that HCL turns back into the same text.
-var exactNumber = regexp.MustCompile(`^(0|-?[1-9]\d{0,17}|-?(0|[1-9]\d{0,8})\.\d{0,8}[1-9])$`)
+var exactNumber = pattern.New(`^(0|-?[1-9]\d{0,17}|-?(0|[1-9]\d{0,8})\.\d{0,8}[1-9])$`)
 
 // hclDefault returns what a key of HCL's is when it is absent, or "".
 func hclDefault(key string) string {

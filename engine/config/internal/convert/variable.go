@@ -12,9 +12,10 @@ import (
 	"azrig/engine/config/internal/source"
 	"azrig/engine/config/internal/tree"
 	"azrig/internal/list"
+	"azrig/internal/pattern"
 )
 
-var notInIdentifier = regexp.MustCompile(`[^\w-]`)
+var notInIdentifier = pattern.New(`[^\w-]`)
 
 // convertedVariable is what becomes of a JSON variable.
 type convertedVariable struct {

@@ -12,6 +12,7 @@ import (
 	"github.com/zclconf/go-cty/cty/function"
 
 	"azrig/engine/config/internal/limits"
+	"azrig/internal/pattern"
 )
 
 // budget is how many more bytes one expression may make on its way to a value.
@@ -143,7 +144,7 @@ func (b *budget) meterFunction(f function.Function, growth func([]cty.Value) flo
 	})
 }
 
-var formatVerb = regexp.MustCompile(`%[-+# 0]*(\d*)(?:\.(\d*))?(\[\d*\])?.`)
+var formatVerb = pattern.New(`%[-+# 0]*(\d*)(?:\.(\d*))?(\[\d*\])?.`)
 
 // formatGrowth counts widths, precisions and the arguments that are used again.
 func formatGrowth(args []cty.Value) (growth float64) {

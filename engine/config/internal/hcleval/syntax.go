@@ -2,7 +2,6 @@ package hcleval
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,16 +10,17 @@ import (
 
 	"azrig/engine/config/internal/limits"
 	"azrig/engine/config/internal/source"
+	"azrig/internal/pattern"
 )
 
 var (
-	hugeExponent = regexp.MustCompile(`[eE][+-]?0*[1-9]\d{3}`)
+	hugeExponent = pattern.New(`[eE][+-]?0*[1-9]\d{3}`)
 	// anyDefault finds defaults in a file that is too broken to say which are sensitive.
-	anyDefault = regexp.MustCompile(`default[ \t]*[=:]?[ \t]*(.+)`)
+	anyDefault = pattern.New(`default[ \t]*[=:]?[ \t]*(.+)`)
 )
 
 // blanksAfterMarker finds those that end the first line of a heredoc. Nobody can see them, and HCL refuses them.
-var blanksAfterMarker = regexp.MustCompile(`(?m)([=(\[,:][ \t]*)(<<-?[A-Za-z_][\w-]*)([ \t]+)$`)
+var blanksAfterMarker = pattern.New(`(?m)([=(\[,:][ \t]*)(<<-?[A-Za-z_][\w-]*)([ \t]+)$`)
 
 // Parse returns the file's body, or nil if its syntax is wrong. It may move blanks within a line of the source.
 func Parse(src *source.File, log *source.Report) *hclsyntax.Body {
@@ -64,7 +64,7 @@ func withinLimits(src *source.File, log *source.Report, lex func([]byte, string,
 			log.Errorf(at, "Nested too deeply", "Brackets and blocks may be nested %d deep. Flatten this, or close the ones before it.", limits.Nesting)
 		case operators > limits.Operators:
 			log.Errorf(at, "Too many operators", "A file may have %d operators. Split the config.", limits.Operators)
-		case token.Type == hclsyntax.TokenNumberLit && hugeExponent.Match(token.Bytes):
+		case token.Type == hclsyntax.TokenNumberLit && hugeExponent.Regexp().Match(token.Bytes):
 			log.Errorf(at, "Number out of range", "This exponent is too large. If it is text, put it in quotes.")
 		default:
 			continue

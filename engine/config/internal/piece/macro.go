@@ -2,13 +2,13 @@ package piece
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"azrig/engine/config/internal/naming"
 	"azrig/internal/list"
+	"azrig/internal/pattern"
 	"azrig/resources"
 )
 
@@ -17,7 +17,7 @@ const (
 	longestSASLife = 100 * 365 * 24 * time.Hour
 )
 
-var sasLife = regexp.MustCompile(`^([1-9]\d{0,5})([hdy])$`)
+var sasLife = pattern.New(`^([1-9]\d{0,5})([hdy])$`)
 
 // Form is a cloud macro of JSON, and the HCL function that says the same.
 type Form struct {

@@ -3,18 +3,18 @@ package piece
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"azrig/engine/config"
+	"azrig/internal/pattern"
 )
 
 var (
 	// InertText means the same to bash inside and outside any quotes.
-	InertText = regexp.MustCompile(`^[\w./:@%+=,-]*$`)
+	InertText = pattern.New(`^[\w./:@%+=,-]*$`)
 	// openName ends in a variable's name, which even inert text would lengthen.
-	openName = regexp.MustCompile(`\$\w*$`)
+	openName = pattern.New(`\$\w*$`)
 )
 
 // Expands reports whether bash reads an argument: whether the user wrote $ or a backquote in it.

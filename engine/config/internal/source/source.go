@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"sort"
 	"strings"
 	"sync"
@@ -21,6 +20,7 @@ import (
 
 	"azrig/engine/config"
 	"azrig/engine/config/internal/limits"
+	"azrig/internal/pattern"
 )
 
 // File is a file's text: UTF-8, with no byte order mark and only \n line ends.
@@ -213,9 +213,9 @@ func (s *File) Subject(d *hcl.Diagnostic) Span {
 	return s.Of(*d.Subject)
 }
 
-// HideMatches hides what the pattern's first group matches.
-func HideMatches(src *File, pattern *regexp.Regexp) {
-	for _, match := range pattern.FindAllStringSubmatchIndex(src.Text, -1) {
+// HideMatches hides what the first group of secret matches.
+func HideMatches(src *File, secret *pattern.Pattern) {
+	for _, match := range secret.FindAllStringSubmatchIndex(src.Text, -1) {
 		src.Span(match[2], match[3]).Hide()
 	}
 }

@@ -2,22 +2,22 @@ package tree
 
 import (
 	"encoding/json"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"azrig/engine/config/internal/limits"
 	"azrig/engine/config/internal/source"
+	"azrig/internal/pattern"
 )
 
 const curlyQuotes = "“”„‘’«»"
 
 var (
-	jsonWord   = regexp.MustCompile(`^[\w.+-]+`)
-	jsonNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$`)
+	jsonWord   = pattern.New(`^[\w.+-]+`)
+	jsonNumber = pattern.New(`^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$`)
 	// jsonPassword finds passwords by their key, even in text that does not parse.
-	jsonPassword = regexp.MustCompile(`(?i)password\w*["”']?\s*:?\s*["“']((?:[^"\\\n]|\\.)+)`)
+	jsonPassword = pattern.New(`(?i)password\w*["”']?\s*:?\s*["“']((?:[^"\\\n]|\\.)+)`)
 )
 
 // jsonParser reads JSON with comments and trailing commas, keeping the order

@@ -1,8 +1,9 @@
 package tree
 
 import (
-	"regexp"
 	"strings"
+
+	"azrig/internal/pattern"
 )
 
 // MissingSecret stands in for a secret that was not given. It meets Azure's
@@ -10,18 +11,18 @@ import (
 const MissingSecret = "Secret-Not-Given-0"
 
 // Placeholder matches the marks that stand for a value still to be filled in.
-var Placeholder = regexp.MustCompile(`(?i:<NOT[-_]SET\b>?)|^__([A-Z][A-Z0-9_]*|[a-z0-9]+(_[a-z0-9]+)+)__$`)
+var Placeholder = pattern.New(`(?i:<NOT[-_]SET\b>?)|^__([A-Z][A-Z0-9_]*|[a-z0-9]+(_[a-z0-9]+)+)__$`)
 
 var (
-	wordStart = regexp.MustCompile(`([a-z0-9])([A-Z])`)
+	wordStart = pattern.New(`([a-z0-9])([A-Z])`)
 	// The patterns for names match words in lower case, with _ around each.
-	secretWords = regexp.MustCompile(`passw(or)?d|passphrase|_(pw|pwd|pass|token|apikey)_|._secret_(value_)?$|` +
+	secretWords = pattern.New(`passw(or)?d|passphrase|_(pw|pwd|pass|token|apikey)_|._secret_(value_)?$|` +
 		`_(access|account|analytics|api|auth|private|secret|shared|storage|workspace)_key_$`)
-	publicWords = regexp.MustCompile(`_(name|names|file|path|dir|length|vault|user|username|enabled|count|size|type|owner|port|version)_$|_id_`)
+	publicWords = pattern.New(`_(name|names|file|path|dir|length|vault|user|username|enabled|count|size|type|owner|port|version)_$|_id_`)
 	// SignedURL matches an address that holds a shared access signature.
-	SignedURL = regexp.MustCompile(`(^|[?&])sig=[\w%+/]{8}`)
+	SignedURL = pattern.New(`(^|[?&])sig=[\w%+/]{8}`)
 	// WebAddress matches the start of an HTTP address.
-	WebAddress = regexp.MustCompile(`^(?i)https?://`)
+	WebAddress = pattern.New(`^(?i)https?://`)
 )
 
 // IsSecretName reports whether a JSON variable or key of this name holds a

@@ -2,8 +2,9 @@ package api
 
 import (
 	"path"
-	"regexp"
 	"strings"
+
+	"azrig/internal/pattern"
 )
 
 // SubscriptionID returns the subscription's resource id.
@@ -44,7 +45,7 @@ func TypeAt(path string) string {
 }
 
 // topLevelID matches a resource's id as far as its outermost parent.
-var topLevelID = regexp.MustCompile(`(?i)/subscriptions/([^/]+)/resourceGroups/([^/]+)/providers/([^/]+/[^/]+)/([^/\s]+)`)
+var topLevelID = pattern.New(`(?i)/subscriptions/([^/]+)/resourceGroups/([^/]+)/providers/([^/]+/[^/]+)/([^/\s]+)`)
 
 // Holder is a resource that has an address in a subnet.
 type Holder struct{ Subscription, Group, ResourceType, Name string }

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"azrig/internal/pattern"
 	"azrig/resources/internal/arm"
 )
 
@@ -19,8 +19,8 @@ const (
 
 // The two forms of a denial's message.
 var (
-	policyReasons     = regexp.MustCompile(`(?s)Reasons: '?(.*?)'?\.? See error details`)
-	policyIdentifiers = regexp.MustCompile(`(?s)Policy identifiers: '(\[.*\])'`)
+	policyReasons     = pattern.New(`(?s)Reasons: '?(.*?)'?\.? See error details`)
+	policyIdentifiers = pattern.New(`(?s)Policy identifiers: '(\[.*\])'`)
 )
 
 // violation is the additional information on one policy that denies a resource.

@@ -2,10 +2,11 @@ package api
 
 import (
 	"context"
-	"regexp"
 	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armsubscriptions"
+
+	"azrig/internal/pattern"
 )
 
 // Account is the subscription that a client works in.
@@ -27,7 +28,7 @@ func (c *Client) Account(ctx context.Context) (Account, error) {
 }
 
 // RegionName matches what can go in a filter and a file's name as it is.
-var RegionName = regexp.MustCompile(`^[a-z0-9]+$`)
+var RegionName = pattern.New(`^[a-z0-9]+$`)
 
 // CanonicalRegion turns "West Europe" into "westeurope".
 func CanonicalRegion(location string) string {

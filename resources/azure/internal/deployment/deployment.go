@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +17,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armdeployments"
 
+	"azrig/internal/pattern"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/internal/arm"
@@ -29,7 +29,7 @@ const lagPatience = 2 * time.Minute
 // ErrActive says that Azure is running the deployment already.
 var ErrActive = errors.New("another process is deploying this cluster; try again when it has finished")
 
-var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
+var unsafeInName = pattern.New(`[^A-Za-z0-9_-]`)
 
 // Deployment is a cluster's ARM deployment. Its name never changes, so a later
 // process can find it, and Azure never runs two at once.

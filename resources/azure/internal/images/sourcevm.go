@@ -5,11 +5,11 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
 
+	"azrig/internal/pattern"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
@@ -18,7 +18,7 @@ import (
 )
 
 // armSize matches sizes with the letter p, which Azure uses for Arm processors.
-var armSize = regexp.MustCompile(`(?i)^Standard_[A-Z]+[\d-]+[a-z]*p`)
+var armSize = pattern.New(`(?i)^Standard_[A-Z]+[\d-]+[a-z]*p`)
 
 // sourceVM is what an image takes from its VM and its cluster.
 type sourceVM struct {

@@ -1,7 +1,6 @@
 package live
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,6 +8,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 
 	"azrig/internal/list"
+	"azrig/internal/pattern"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/internal/arm"
@@ -118,7 +118,7 @@ func (s *Survey) disksOfAll(some []*Existing) map[*Existing]bool {
 }
 
 // givenDiskName matches what azrig, or else Azure, names the disks of a new VM.
-var givenDiskName = regexp.MustCompile(`(?i)(` + arm.DiskSuffix + `|` + arm.DataDiskInfix + `\d+|_(osdisk_|disk|lun_)[\d_]+_[0-9a-f]{32})$`)
+var givenDiskName = pattern.New(`(?i)(` + arm.DiskSuffix + `|` + arm.DataDiskInfix + `\d+|_(osdisk_|disk|lun_)[\d_]+_[0-9a-f]{32})$`)
 
 // cameWithVM is false of a data disk that somebody added, whether attached or made empty for the purpose.
 func cameWithVM(disk armcompute.DataDisk, vm string) bool {

@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 	"time"
 
@@ -18,6 +17,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/sas"
 
+	"azrig/internal/pattern"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/internal/arm"
@@ -32,7 +32,7 @@ const (
 )
 
 // vaultName keeps a config from sending a token to any other host.
-var vaultName = regexp.MustCompile(`^[A-Za-z0-9-]{1,24}$`)
+var vaultName = pattern.New(`^[A-Za-z0-9-]{1,24}$`)
 
 func (c *Client) vaultSecret(ctx context.Context, vault, name string) (string, error) {
 	if !vaultName.MatchString(vault) {

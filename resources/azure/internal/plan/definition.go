@@ -4,10 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"azrig/internal/pattern"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/azure/internal/tag"
@@ -79,7 +79,7 @@ func escaped(definition armjson.Object) armjson.Object {
 }
 
 // literalID matches a call of resourceId whose arguments are all names, which hold no quotes.
-var literalID = regexp.MustCompile(`^\[resourceId\('((?:[^']+', ')+[^']+)'\)\]$`)
+var literalID = pattern.New(`^\[resourceId\('((?:[^']+', ')+[^']+)'\)\]$`)
 
 // decoded returns a resource of the template with the ids in it written out, as Azure has them.
 func (p *Plan) decoded(r arm.Resource) armjson.Object {

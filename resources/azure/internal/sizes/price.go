@@ -9,11 +9,11 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
 
+	"azrig/internal/pattern"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 )
@@ -25,7 +25,7 @@ const (
 )
 
 // sizeName is what can go in a filter and a file's name as it is.
-var sizeName = regexp.MustCompile(`^[\w-]+$`)
+var sizeName = pattern.New(`^[\w-]+$`)
 
 // Price is the list price of one host, without its disks, addresses and traffic.
 type Price struct {

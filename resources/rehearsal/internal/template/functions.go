@@ -7,11 +7,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"azrig/internal/pattern"
 	"azrig/resources/rehearsal/internal/arm"
 	"azrig/resources/rehearsal/internal/document"
 )
@@ -165,7 +165,7 @@ func concat(args []any) (any, error) {
 	return nil, errors.New("the template function 'concat' cannot mix arrays and strings")
 }
 
-var formatItem = regexp.MustCompile(`\{\{|\}\}|\{[^{}]*\}|[{}]`)
+var formatItem = pattern.New(`\{\{|\}\}|\{[^{}]*\}|[{}]`)
 
 func format(args []any) (any, error) {
 	var err error
