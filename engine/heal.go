@@ -94,7 +94,7 @@ func (h healer) healHosts(ctx context.Context) error {
 
 // healNodes sees to the nodes that Slurm has made.
 func (h healer) healNodes(ctx context.Context) error {
-	nodes := h.engine.Scaler.Running(h.existing.Snapshot)
+	nodes := h.engine.Running(h.existing.Snapshot)
 	if !nodes.Any() || h.report.Faulted {
 		return nil
 	}
@@ -142,12 +142,12 @@ func (h healer) Remake(ctx context.Context, vms []*hosts.Host) error {
 	if err := h.refuseEdits(ctx, list.Map(vms, func(vm *hosts.Host) string { return vm.Block })); err != nil {
 		return err
 	}
-	return h.search.Rescale(ctx, azure.DeployOptions{Replace: hosts.Names(vms), Notes: append(hosts.Notes(h.config), admission{h.build}.team().Notes()...)})
+	return h.search.Rescale(ctx, azure.DeployOptions{Replace: hosts.Names(vms), Notes: append(hosts.Notes(h.config), admission(h).team().Notes()...)})
 }
 
 // Discard implements [heal.Singles].
 func (h healer) Discard(ctx context.Context, nodes []*hosts.Host) error {
-	if err := h.engine.Scaler.Suspend(ctx, strings.Join(hosts.Names(nodes), ","), h.CloudTimeout); err != nil {
+	if err := h.engine.Suspend(ctx, strings.Join(hosts.Names(nodes), ","), h.CloudTimeout); err != nil {
 		return err
 	}
 	heal.ForgetInSlurm(ctx, h.site, nodes, h.events)

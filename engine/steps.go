@@ -167,7 +167,7 @@ func (b *build) updatePartitions(ctx context.Context) error {
 	if b.Start {
 		return nil
 	}
-	nodes := b.engine.Scaler.Running(b.existing.Snapshot)
+	nodes := b.engine.Running(b.existing.Snapshot)
 	if nodes.Stopped != nil {
 		b.events.Warn("Not running, so their steps are left to the next build", strings.Join(nodes.Stopped, ", "))
 	}
