@@ -46,5 +46,5 @@ bench:
 
 chaos:
 	go test ./test -run TestChaos -count 1 -timeout 2h -v -chaos.runs 200
-	go test ./test -run TestEdits -count 1 -timeout 2h -v -edits.runs 500
+	go test ./cmd/azrig -run TestEdits -count 1 -timeout 2h -v -edits.runs 500
 	go test ./cmd/azrig -run TestGeneratedConfigs -count 1 -timeout 2h -configs.runs 500

@@ -123,7 +123,8 @@ func TestNFSClient(t *testing.T) {
 
 func TestLocalUser(t *testing.T) {
 	testenv.Programs(t, "ssh", "ssh-keygen")
-	const admin = "useradd -m boss; put /home/boss/.ssh/authorized_keys 'ssh-rsa operator'; "
+	const smallKeys = `quiet ssh-keygen 'exec /usr/bin/ssh-keygen -b 1024 "$@"'; mv bin/ssh-keygen /usr/local/bin; ` // which take a twentieth of the time
+	const admin = smallKeys + "useradd -m boss; put /home/boss/.ssh/authorized_keys 'ssh-rsa operator'; "
 	const hadSudo = "put /etc/sudoers.d/hpcuser 'hpcuser ALL=(ALL) NOPASSWD: ALL'"
 	const rule = `echo "rule: $(cat /etc/sudoers.d/hpcuser 2>/dev/null)."`
 	const unchecked = `StrictHostKeyChecking no\nUserKnownHostsFile /dev/null\nLogLevel ERROR`

@@ -149,11 +149,7 @@ type workstation struct {
 
 func newKey(t *testing.T) string {
 	needNodes(t)
-	key, err := operatorKey()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return key
+	return string(testenv.NewKey(t))
 }
 
 func newWorkstation(t *testing.T, key, imageBlock string) workstation {

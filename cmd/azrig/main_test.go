@@ -64,7 +64,8 @@ func TestNothingIsRehearsedWhereNodesCannotRun(t *testing.T) {
 // TestTranscripts runs each file of testdata/script in a rehearsal home of its
 // own. Besides the commands of package transcript, a script has:
 //
-//	needs nodes        skip under -short; and skip, or fail in CI, where nodes cannot run
+//	needs nodes        skip under -short; and skip, or fail in CI, where nodes cannot run.
+//	                   The folder gets a key for hpcadmin, unless the line says keyless.
 //	needs nodes quick  the same for a journey that -short takes too
 //	needs reference    the same without the reference data, which is in $REFERENCE
 //	needs rootfs       the same for full nodes, whose root is in $ROOTFS and has $PACKAGES,
@@ -107,6 +108,9 @@ func needs(ts *testscript.TestScript, _ bool, args []string) {
 		probeNodes(t)
 	default:
 		needNodes(t)
+	}
+	if args[0] != "reference" && !slices.Contains(args, "keyless") {
+		ts.Check(os.WriteFile(ts.MkAbs("hpcadmin_id_rsa"), testenv.NewKey(t), 0o600))
 	}
 }
 

@@ -1,13 +1,31 @@
 package testenv
 
 import (
+	"crypto/ed25519"
 	cryptorand "crypto/rand"
 	"encoding/binary"
+	"encoding/pem"
+	"errors"
 	"io"
 	"math/rand/v2"
 	"os"
 	"sync/atomic"
+	"testing"
+
+	"golang.org/x/crypto/ssh"
 )
+
+// NewKey returns a private key such as an operator may bring. It is an Ed25519 key,
+// with which a login costs a fraction of what it does with those that azrig makes.
+func NewKey(t testing.TB) []byte {
+	t.Helper()
+	_, key, noKey := ed25519.GenerateKey(nil)
+	block, noText := ssh.MarshalPrivateKey(key, "")
+	if err := errors.Join(noKey, noText); err != nil {
+		t.Fatal(err)
+	}
+	return pem.EncodeToMemory(block)
+}
 
 // QuickKeys spares this process the search for primes, which would be a quarter
 // of all the work of the tests. The RSA keys that azrig then makes are valid and

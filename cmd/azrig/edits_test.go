@@ -1,6 +1,6 @@
 //go:build linux
 
-package test
+package main
 
 import (
 	"context"
@@ -17,10 +17,11 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
-	"azrig/steps/remote"
+	"azrig/internal/testenv"
 )
 
 var (
@@ -32,19 +33,15 @@ var (
 // their files and the image must then be those of a fresh build of the final
 // config, and an edit that was refused must have changed nothing.
 func TestEdits(t *testing.T) {
-	azrig := binary(t)
+	needNodes(t)
 	t.Parallel()
-	key := filepath.Join(t.TempDir(), "key")
-	if err := remote.GenerateKey(key); err != nil {
-		t.Fatal(err)
-	}
 	var mu sync.Mutex
 	tally := map[string]int{}
 	t.Cleanup(func() { t.Logf("over %d runs: %v", *editRuns, tally) })
 	for seed := *editSeed; seed < *editSeed+uint64(*editRuns); seed++ {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			t.Parallel()
-			outcomes := tryEdits(rand.New(rand.NewPCG(seed, 0)), newDesk(t, azrig, key), newDesk(t, azrig, key))
+			outcomes := tryEdits(rand.New(rand.NewPCG(seed, 0)), newDesk(t), newDesk(t))
 			mu.Lock()
 			defer mu.Unlock()
 			for _, outcome := range outcomes {
@@ -117,15 +114,13 @@ func (s seen) dropLeftovers(fresh seen) {
 // desk is a folder with a local cloud of its own.
 type desk struct {
 	*testing.T
-	azrig, dir string
+	dir string
 }
 
-func newDesk(t *testing.T, azrig, key string) *desk {
-	d := &desk{T: t, azrig: azrig, dir: t.TempDir()}
-	for _, suffix := range []string{"", ".pub"} {
-		if err := os.Link(key+suffix, filepath.Join(d.dir, "hpcadmin_id_rsa"+suffix)); err != nil {
-			t.Fatal(err)
-		}
+func newDesk(t *testing.T) *desk {
+	d := &desk{T: t, dir: t.TempDir()}
+	if err := os.WriteFile(filepath.Join(d.dir, "hpcadmin_id_rsa"), testenv.NewKey(t), 0o600); err != nil {
+		t.Fatal(err)
 	}
 	t.Cleanup(func() { d.run([]int{0}, "rehearsal", "reset", "--yes") })
 	return d
@@ -133,12 +128,12 @@ func newDesk(t *testing.T, azrig, key string) *desk {
 
 func (d *desk) run(allowed []int, args ...string) (code int, stdout []byte) {
 	d.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), chaosTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
 	defer cancel()
 	var stderr strings.Builder
-	command := exec.CommandContext(ctx, d.azrig, args...)
+	command := exec.CommandContext(ctx, "azrig", args...)
 	command.Dir = d.dir
-	command.Env = append(os.Environ(), "AZRIG_REHEARSAL_HOME="+filepath.Join(d.dir, ".cloud"))
+	command.Env = append(os.Environ(), testenv.Reviewer(), "AZRIG_REHEARSAL_HOME="+filepath.Join(d.dir, ".cloud"))
 	command.Stderr = &stderr
 	stdout, err := command.Output()
 	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && !exited {
