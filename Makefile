@@ -2,6 +2,8 @@ export CGO_ENABLED = 0
 
 VERSION ?= $(shell git describe --tags --match 'v[0-9]*' 2>/dev/null || echo v0.1.0)
 
+CORES := $(shell getconf _NPROCESSORS_ONLN)
+
 .PHONY: build demo test test-race test-vm test-azure lint dist bench chaos
 
 build:
@@ -15,7 +17,7 @@ demo: build
 # Their processes are brief, and would spend much of their lives collecting garbage.
 # go vet is part of lint.
 test:
-	GOGC=400 go test -vet=off -parallel $$((3 * $$(getconf _NPROCESSORS_ONLN))) -timeout 45m ./...
+	GOGC=400 go test -vet=off -p $$(($(CORES) + 1)) -parallel $$((3 * $(CORES))) -timeout 45m ./...
 
 # The race detector needs a C compiler. Its pause at exit would slow every command.
 test-race:
