@@ -20,6 +20,7 @@ import (
 
 func TestMain(m *testing.M) {
 	rehearsal.Main()
+	testenv.HoldToSchemas()
 	os.Exit(m.Run())
 }
 
