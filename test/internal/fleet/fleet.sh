@@ -239,7 +239,8 @@ run_init() {
 # Succeeds once every host is up, or as soon as that can no longer happen.
 settled() {
 	local name
-	if ! running; then [[ -s $dir/pid ]]; return; fi
+	[[ -s $dir/pid ]] || return 1 # first, or a fleet that starts just now would count as one that has died
+	running || return 0
 	[[ ! -e $state/failed ]] || return 0
 	while read -r name _; do [[ -s $state/$name/ready ]] || return 1; done <"$dir/hosts"
 }
