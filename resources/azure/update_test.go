@@ -198,3 +198,15 @@ func TestFirstVMIsNeverLostToARenaming(t *testing.T) {
 	c.Machines[0].Name = "head0001"
 	s.mustDeploy(c)
 }
+
+// A destroy that did not wait may take the network between two reads of it.
+func TestANetworkThatGoesWhileItIsReadIsToBeMade(t *testing.T) {
+	s, c := newStub(t), testCluster()
+	must(t, s.deploy(c))
+	network := s.doc("/subscriptions/" + testSubscription + "/resourceGroups/rg/providers/Microsoft.Network/virtualNetworks/net")
+	s.on("GET /virtualNetworks/net", answer(200, encode(network)), refusal(404, "ResourceNotFound"))
+	changes, err := s.Changes(t.Context(), c, DeployOptions{})
+	must(t, err)
+	i := slices.IndexFunc(changes, func(change Change) bool { return change.Name == "net" })
+	equal(t, Create, changes[i].Action)
+}

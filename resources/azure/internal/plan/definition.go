@@ -29,6 +29,9 @@ func readDefinitions(ctx context.Context, p *Plan) error {
 		}
 		if definition == nil { // the group's list trails behind
 			delete(p.Survey.Found, api.Key(e.Type, e.Name))
+			if e.Is(arm.TypeNetwork) && strings.EqualFold(e.Name, api.Value(p.Cluster.Network).Name) {
+				p.Network = nil // which has gone since it was read
+			}
 			continue
 		}
 		p.Definitions[e] = definition
