@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"azrig/internal/list"
 	"azrig/resources"
-	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/azure/internal/tag"
 )
@@ -53,5 +53,5 @@ func TestOthersImagesAreNotListed(t *testing.T) {
 	s.put(library+"images/ours", `{"tags":{"azrig-recipe":"r1"},"properties":{"provisioningState":"Failed"}}`)
 	images, err := s.Images.List(t.Context(), "images")
 	must(t, err)
-	equal(t, []string{"ours Failed"}, api.Map(images, func(i Image) string { return i.Name + " " + i.State }))
+	equal(t, []string{"ours Failed"}, list.Map(images, func(i Image) string { return i.Name + " " + i.State }))
 }

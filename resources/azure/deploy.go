@@ -10,6 +10,7 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/deployment"
@@ -113,8 +114,8 @@ func (b *build) converge(ctx context.Context, cluster resources.Cluster, o Deplo
 			b.report(Progress{Type: change.Type, Name: change.Name, State: api.StateUnchanged})
 		}
 	}
-	b.Orphans = api.Map(p.Orphans, p.Survey.Resource)
-	b.Kept = api.Map(p.Kept, p.Survey.Resource)
+	b.Orphans = list.Map(p.Orphans, p.Survey.Resource)
+	b.Kept = list.Map(p.Kept, p.Survey.Resource)
 	gone, err := b.makeWay(ctx, p)
 	if err != nil {
 		return err
@@ -147,7 +148,7 @@ func (b *build) compareWhenIdle(ctx context.Context, cluster resources.Cluster, 
 		}
 		first := going == nil
 		deleting := p.BeingDeleted()
-		going = api.Map(deleting, func(e *live.Existing) string { return api.Label(e.Type, e.Name) })
+		going = list.Map(deleting, func(e *live.Existing) string { return api.Label(e.Type, e.Name) })
 		for _, e := range deleting {
 			if first {
 				b.report(Progress{Type: e.Type, Name: e.Name, State: api.StateDeleting})

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
@@ -101,7 +102,7 @@ func TestEveryKindOfResourceFromBuildToDestroy(t *testing.T) {
 	r := rehearse(t)
 	c := r.fullCluster()
 	hosts := r.build(c)
-	equal(t, []bool{false, false, true}, api.Map(hosts, func(h Host) bool { return h.Windows }))
+	equal(t, []bool{false, false, true}, list.Map(hosts, func(h Host) bool { return h.Windows }))
 	equal(t, []int{2, 1}, r.outside())
 	equal(t, "10.0.1.4", r.lookUp(resources.Lookup{Kind: resources.MountIP, Name: "anf", Item: "pool", Path: "home"}))
 

@@ -9,13 +9,13 @@ import (
 	"testing/synctest"
 	"time"
 
+	"azrig/internal/list"
 	"azrig/resources"
-	"azrig/resources/azure/internal/api"
 	"azrig/resources/preflight"
 )
 
 func lines(findings []preflight.Finding) string {
-	return strings.Join(api.Map(findings, func(f preflight.Finding) string {
+	return strings.Join(list.Map(findings, func(f preflight.Finding) string {
 		return fmt.Sprintf("%s %s %s.%s: %s; %s", f.Severity, f.Check, f.Machine, f.Key, f.Summary, f.Remedy)
 	}), "\n")
 }
@@ -224,7 +224,7 @@ func TestSizesSayWhatCanBeHad(t *testing.T) {
 	describe := func() []string {
 		sizes, err := s.Sizes(t.Context(), "East US 2")
 		must(t, err)
-		return api.Map(sizes, func(s Size) string {
+		return list.Map(sizes, func(s Size) string {
 			return fmt.Sprintln(s.Name, s.GPUs, s.RDMA, s.Zones, s.Restriction, s.Retirement, s.Hosts, s.SpotHosts, s.Available)
 		})
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 
+	"azrig/internal/list"
 	"azrig/resources"
-	"azrig/resources/azure/internal/api"
 	"azrig/resources/rehearsal"
 )
 
@@ -57,7 +57,7 @@ func TestMachineThatNeverProvisionedMayChangeItsImage(t *testing.T) {
 	r.reopen("allocation=head", "allocation=gpu")
 	for range 2 {
 		failures := failuresOf(t, r.Deploy(r.ctx, c, r.key, nil))
-		equal(t, []Cause{Capacity, Capacity}, api.Map(failures, func(f Failure) Cause { return f.Cause }))
+		equal(t, []Cause{Capacity, Capacity}, list.Map(failures, func(f Failure) Cause { return f.Cause }))
 		says(t, fmt.Sprint(failures), "gpu got 0 of 2 Standard_D4s_v4 in eastus", "head got 0 of 1")
 	}
 	inventory, err := r.Inventory(r.ctx, c)

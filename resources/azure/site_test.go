@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"azrig/internal/list"
 	"azrig/resources"
-	"azrig/resources/azure/internal/api"
 	"azrig/resources/internal/arm"
 	"azrig/resources/internal/armjson"
 	"azrig/resources/preflight"
@@ -54,7 +54,7 @@ func (r *rehearsed) grant(role, scope string) {
 func (r *rehearsed) identitiesOf(vm string) string {
 	identity := armjson.Get(r.read(arm.TypeVM, vm), "identity").(armjson.Object)
 	users, _ := identity["userAssignedIdentities"].(armjson.Object)
-	return fmt.Sprint(identity["type"], api.Map(slices.Sorted(maps.Keys(users)), path.Base))
+	return fmt.Sprint(identity["type"], list.Map(slices.Sorted(maps.Keys(users)), path.Base))
 }
 
 func TestAnOperatorWhoAssignsNoRolesUsesAPreparedIdentity(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 	"sync"
 	"testing"
 
+	"azrig/internal/list"
 	"azrig/internal/testenv"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
@@ -247,7 +248,7 @@ func evaluate(resource string) string {
 		if !strings.HasPrefix(text, `"[resourceId(`) {
 			return `"evaluated"`
 		}
-		args := api.Map(argument.FindAllStringSubmatch(text, -1), func(match []string) string { return match[1] })
+		args := list.Map(argument.FindAllStringSubmatch(text, -1), func(match []string) string { return match[1] })
 		if strings.Contains(args[0], "/") {
 			args = slices.Insert(args, 0, "rg")
 		}

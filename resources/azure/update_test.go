@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/internal/arm"
@@ -182,7 +183,7 @@ func TestUntaggedChildrenThatLeaveTheConfigAreOrphans(t *testing.T) {
 	equal(t, nil, r.writes)
 	r.deployWith(c, DeployOptions{Prune: true})
 	equal(t, nil, r.plan(c, DeployOptions{}))
-	subnets := api.Map(armjson.Items(r.read(arm.TypeNetwork, "net"), "properties.subnets"), func(s armjson.Object) string { return armjson.Text(s, "name") })
+	subnets := list.Map(armjson.Items(r.read(arm.TypeNetwork, "net"), "properties.subnets"), func(s armjson.Object) string { return armjson.Text(s, "name") })
 	equal(t, []string{"a", "GatewaySubnet", "theirs", "renamed"}, subnets)
 	equal(t, 0, r.outside()[1])
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"azrig/internal/list"
 	"azrig/resources/internal/arm"
 )
 
@@ -60,7 +61,7 @@ func TestADenialNamesItsPolicyAndTheKey(t *testing.T) {
 		},
 		{"no names at all", denial("Disallowed."), "deployments/d : Disallowed."},
 	} {
-		got := Map(ParseFailures([]byte(c.answer), arm.TypeDeployment, "d"), func(f Failure) string {
+		got := list.Map(ParseFailures([]byte(c.answer), arm.TypeDeployment, "d"), func(f Failure) string {
 			return Label(f.ResourceType, f.ResourceName) + " " + f.Key + ": " + f.Message
 		})
 		if strings.Join(got, "\n") != c.want {

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"azrig/internal/list"
 )
 
 // Value reads one of the SDK's optional fields.
@@ -19,17 +21,8 @@ func Value[T any](p *T) (v T) {
 	return v
 }
 
-// Map returns what a function makes of each item.
-func Map[From, To any](items []From, f func(From) To) []To {
-	var all []To
-	for _, item := range items {
-		all = append(all, f(item))
-	}
-	return all
-}
-
 // Pointers returns a pointer to a copy of each item.
-func Pointers[T any](items []T) []*T { return Map(items, func(item T) *T { return &item }) }
+func Pointers[T any](items []T) []*T { return list.Map(items, func(item T) *T { return &item }) }
 
 // Convert keeps, of one of the SDK's documents, the fields that T has.
 func Convert[T any](document any) (*T, error) {

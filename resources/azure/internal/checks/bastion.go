@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/bastion"
@@ -89,7 +90,7 @@ func checkNewBastion(ctx context.Context, in *inspection, b resources.Bastion) [
 	subnet := api.Value(plan.FindSubnet(*in.plan.Network, resources.BastionSubnet))
 	ranges := append(slices.Clone(subnet.AddressPrefixes), subnet.AddressPrefix)
 	if !in.plan.NetworkIsForeign() {
-		ranges = api.Map(n.Subnets, func(s resources.Subnet) arm.String { return arm.Text(s.AddressPrefix) })
+		ranges = list.Map(n.Subnets, func(s resources.Subnet) arm.String { return arm.Text(s.AddressPrefix) })
 	}
 	use, _ := api.ReadProperties[live.NetworkUse](ctx, in.api, in.plan.Cluster.Group, arm.TypeNetwork, n.Name) // it has just been read
 	var other string

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
@@ -28,7 +29,7 @@ func (o Options) wants(checks ...preflight.Check) bool {
 }
 
 func (o Options) partitions() []resources.Machine {
-	return api.Map(o.Partitions, func(p preflight.Partition) resources.Machine { return p.Machine })
+	return list.Map(o.Partitions, func(p preflight.Partition) resources.Machine { return p.Machine })
 }
 
 // growing returns the cluster with only the machines that get new or resized hosts.

@@ -9,6 +9,7 @@ import (
 
 	sdkarm "github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
@@ -92,7 +93,7 @@ func (in *inspection) readRoutes(ctx context.Context, tableID string) ([]preflig
 		return nil, err
 	}
 	table, err := api.ReadProperties[arm.RouteTable](ctx, in.api, id.ResourceGroupName, arm.TypeRouteTable, id.Name)
-	return api.Map(api.Value(table).Routes, func(r arm.Named[arm.Route]) preflight.Route {
+	return list.Map(api.Value(table).Routes, func(r arm.Named[arm.Route]) preflight.Route {
 		return preflight.Route{Prefix: r.Properties.AddressPrefix.String(), NextHopType: r.Properties.NextHopType.String(), NextHop: r.Properties.NextHop.String()}
 	}), err
 }

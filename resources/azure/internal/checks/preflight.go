@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/images"
@@ -185,7 +186,7 @@ func (in *inspection) judge(ctx context.Context) []preflight.Finding {
 	if !in.wants(preflight.CheckCapture) {
 		return findings
 	}
-	captures := api.Map(in.Captures, func(t Target) resources.Capture { return t.Capture })
+	captures := list.Map(in.Captures, func(t Target) resources.Capture { return t.Capture })
 	targets := concurrently(in.Captures, func(t Target) []preflight.Finding { return checkTarget(ctx, in, t) })
 	return slices.Concat(findings, preflight.JudgeCaptures(in.plan.Cluster, captures, in.facts), targets)
 }

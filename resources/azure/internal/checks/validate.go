@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/deployment"
@@ -44,7 +45,7 @@ func (in *inspection) validate(ctx context.Context) []preflight.Finding {
 	}
 	if in.plan.Options.PublicKey == "" {
 		in.plan.Options.PublicKey = standInKey
-		if keys := slices.Concat(api.Map(in.survey.Deletable(in.survey.All()), func(e *live.Existing) []string { return e.Host.PublicKeys })...); len(keys) > 0 {
+		if keys := slices.Concat(list.Map(in.survey.Deletable(in.survey.All()), func(e *live.Existing) []string { return e.Host.PublicKeys })...); len(keys) > 0 {
 			in.plan.Options.PublicKey = keys[0]
 		}
 	}
@@ -57,7 +58,7 @@ func (in *inspection) validate(ctx context.Context) []preflight.Finding {
 		return note("group " + in.plan.Cluster.Group + " is being deleted")
 	}
 	denials, others := Denials(in.plan.Cluster, failures)
-	return append(denials, api.Map(others, validationFinding)...)
+	return append(denials, list.Map(others, validationFinding)...)
 }
 
 // validationFinding files a refusal under the check that it belongs to, so that skipping that check holds.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
@@ -49,7 +50,7 @@ func (c *Library) ImagesAt(ctx context.Context, target resources.Capture) ([]Ima
 	if target.Gallery != "" && target.Version != "" {
 		found = slices.DeleteFunc([]*stored{withVersion(images, target.Version)}, func(s *stored) bool { return s == nil || !s.finished() })
 	}
-	return api.Map(found, func(s *stored) Image { return s.Image }), err
+	return list.Map(found, func(s *stored) Image { return s.Image }), err
 }
 
 // locate returns the version that a recipe's image has or will get, and what

@@ -11,6 +11,7 @@ import (
 	sdkarm "github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
@@ -38,14 +39,14 @@ func (c *Library) resolveMarketplace(ctx context.Context, location string, image
 	version := image.Version
 	if live.IsLatest(version) {
 		// Azure would order the versions as text.
-		list, err := c.api.Marketplace.List(ctx, location, image.Publisher, image.Offer, image.SKU, nil)
+		answer, err := c.api.Marketplace.List(ctx, location, image.Publisher, image.Offer, image.SKU, nil)
 		if err != nil && !api.IsNotFound(err) {
 			return live.Source{}, api.Explain(err, arm.TypeImage, image.String())
 		}
-		if len(list.VirtualMachineImageResourceArray) == 0 {
+		if len(answer.VirtualMachineImageResourceArray) == 0 {
 			return live.Source{}, missing
 		}
-		names := api.Map(list.VirtualMachineImageResourceArray, func(r *armcompute.VirtualMachineImageResource) string { return api.Value(api.Value(r).Name) })
+		names := list.Map(answer.VirtualMachineImageResourceArray, func(r *armcompute.VirtualMachineImageResource) string { return api.Value(api.Value(r).Name) })
 		version = slices.MaxFunc(names, compareVersions)
 	}
 	answer, err := c.api.Marketplace.Get(ctx, location, image.Publisher, image.Offer, image.SKU, version, nil)
@@ -110,7 +111,7 @@ func (c *Library) ResolveCaptured(ctx context.Context, location string, image re
 }
 
 func imageNames(images []resources.Image) string {
-	return api.ListOf(api.Map(images, resources.Image.String))
+	return api.ListOf(list.Map(images, resources.Image.String))
 }
 
 const remedyRegion = "build the cluster there, or make the image available in the cluster's region"
@@ -142,7 +143,7 @@ func (c *Library) resolveVersion(ctx context.Context, location string, image res
 		chosen = withVersion(versions, image.Version)
 	}
 	if chosen == nil || !chosen.finished() {
-		names := api.Map(versions, func(v stored) string { return v.Version + " (" + v.State + ")" })
+		names := list.Map(versions, func(v stored) string { return v.Version + " (" + v.State + ")" })
 		return live.Source{}, api.Refuse("build the image first, or choose a finished version", "there is no finished image %s; its versions are: %s", image, api.ListOf(names))
 	}
 	if !chosen.availableIn(location) {
@@ -158,7 +159,7 @@ func (c *Library) listCaptured(ctx context.Context, group string) ([]resources.I
 	if err != nil {
 		return nil, err
 	}
-	all := api.Map(managed, func(e *live.Existing) resources.Image {
+	all := list.Map(managed, func(e *live.Existing) resources.Image {
 		return resources.Image{Group: cmp.Or(group, live.GroupOf(e.ID)), Name: e.Name}
 	})
 	galleries, err := c.reader.ListGalleries(ctx, group)

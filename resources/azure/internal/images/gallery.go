@@ -13,6 +13,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
@@ -239,7 +240,7 @@ func (s galleryStore) create(ctx context.Context, b sourceVM, version string, re
 }
 
 func (s galleryStore) createFrom(ctx context.Context, b sourceVM, version string, source armcompute.GalleryArtifactVersionFullSource) error {
-	regions := api.Map(targetRegions(s.target, b.location), func(r Region) *armcompute.TargetRegion {
+	regions := list.Map(targetRegions(s.target, b.location), func(r Region) *armcompute.TargetRegion {
 		return &armcompute.TargetRegion{Name: &r.Name, RegionalReplicaCount: new(int32(r.Replicas)), Encryption: b.encryption}
 	})
 	b.tags = maps.Clone(b.tags)

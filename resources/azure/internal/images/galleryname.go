@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
@@ -42,7 +43,7 @@ func (c *Library) galleryMeant(ctx context.Context, group, name string) (string,
 	if api.IsForbidden(err) { // the gallery itself may still be readable
 		return name, nil
 	}
-	present := api.Map(galleries, func(g *live.Existing) string { return g.Name })
+	present := list.Map(galleries, func(g *live.Existing) string { return g.Name })
 	for _, candidate := range slices.Insert(defaults, 0, name) {
 		if api.ContainsFold(present, candidate) {
 			return candidate, nil

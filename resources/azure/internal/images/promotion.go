@@ -9,6 +9,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/tag"
@@ -168,7 +169,7 @@ func (c *Library) Users(ctx context.Context, target resources.Capture, versions 
 	}
 	users := map[string]string{}
 	for _, client := range clients {
-		byID, err := usage.ImageUsers(ctx, client, api.Map(versions, func(i Image) string { return i.ID }))
+		byID, err := usage.ImageUsers(ctx, client, list.Map(versions, func(i Image) string { return i.ID }))
 		if err != nil {
 			return nil, err
 		}

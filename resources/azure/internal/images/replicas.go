@@ -13,6 +13,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/tag"
@@ -143,7 +144,7 @@ func (s galleryStore) publish(ctx context.Context, image Image) error {
 	regions := image.regionsFor(s.target)
 	return s.update(ctx, image.Version, func(p *armcompute.GalleryImageVersionProperties, tags tag.Set) {
 		had := p.PublishingProfile.TargetRegions
-		p.PublishingProfile.TargetRegions = api.Map(regions, func(r Region) *armcompute.TargetRegion {
+		p.PublishingProfile.TargetRegions = list.Map(regions, func(r Region) *armcompute.TargetRegion {
 			region := armcompute.TargetRegion{Name: &r.Name}
 			if k := slices.IndexFunc(had, func(h *armcompute.TargetRegion) bool { return api.SameRegion(api.Value(api.Value(h).Name), r.Name) }); k >= 0 {
 				region = *had[k]

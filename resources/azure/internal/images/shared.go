@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
@@ -44,7 +45,7 @@ func (c *Library) resolveShared(ctx context.Context, location string, image reso
 		return live.Source{}, api.Explain(err, arm.TypeVersion, image.ID)
 	}
 	if chosen == nil || version == "" {
-		names := api.Map(versions, func(v armjson.Object) string { return armjson.Text(v, "name") })
+		names := list.Map(versions, func(v armjson.Object) string { return armjson.Text(v, "name") })
 		return live.Source{}, api.Refuse("name a version that it has", "there is no image %s in %s; its versions there are: %s", image.ID, location, api.ListOf(names))
 	}
 	text := func(at string) string { return armjson.Text(found, "properties."+at) }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
@@ -106,7 +107,7 @@ func (s *stored) regionNames() []string {
 	if len(s.intact) > 0 {
 		return s.intact
 	}
-	return api.Map(s.Regions, func(r Region) string { return r.Name })
+	return list.Map(s.Regions, func(r Region) string { return r.Name })
 }
 
 func (s *stored) failed() bool { return api.HasEnded(s.State) && !s.finished() }
@@ -173,7 +174,7 @@ func markLatest(images []stored) []Image {
 			}
 		}
 	}
-	return api.Map(images, func(s stored) Image { return s.Image })
+	return list.Map(images, func(s stored) Image { return s.Image })
 }
 
 func withVersion(images []stored, version string) *stored {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/preflight"
@@ -80,7 +81,7 @@ func (c *Library) Siblings(ctx context.Context, location string, image resources
 		return nil
 	}
 	listed, _ := c.api.Marketplace.ListSKUs(ctx, api.CanonicalRegion(location), image.Publisher, image.Offer, nil)
-	skus := api.Map(listed.VirtualMachineImageResourceArray, func(r *armcompute.VirtualMachineImageResource) string { return api.Value(api.Value(r).Name) })
+	skus := list.Map(listed.VirtualMachineImageResourceArray, func(r *armcompute.VirtualMachineImageResource) string { return api.Value(api.Value(r).Name) })
 	var found []preflight.Image
 	for _, sibling := range preflight.Siblings(image, skus) {
 		if src, err := c.resolveMarketplace(ctx, location, sibling); err == nil && src.Traits.Generation != "" {

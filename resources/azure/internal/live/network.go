@@ -6,6 +6,7 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/internal/arm"
@@ -13,7 +14,7 @@ import (
 
 func (c *Reader) listInterfaces(ctx context.Context, group string) ([]*Existing, error) {
 	items, err := api.Collect(ctx, c.api.Interfaces.NewListPager(group, nil), func(p armnetwork.InterfacesClientListResponse) []*armnetwork.Interface { return p.Value })
-	return api.Map(items, ExistingInterface), err
+	return list.Map(items, ExistingInterface), err
 }
 
 // ExistingInterface describes an interface that the SDK has read.
@@ -39,7 +40,7 @@ func (c *Reader) listAddresses(ctx context.Context, group string) ([]*Existing, 
 	items, err := api.Collect(ctx, c.api.Addresses.NewListPager(group, nil), func(p armnetwork.PublicIPAddressesClientListResponse) []*armnetwork.PublicIPAddress {
 		return p.Value
 	})
-	return api.Map(items, ExistingAddress), err
+	return list.Map(items, ExistingAddress), err
 }
 
 // ExistingAddress describes a public address that the SDK has read.

@@ -3,6 +3,7 @@ package live
 import (
 	"testing"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/tag"
@@ -26,5 +27,5 @@ func TestWhatADestroyMayDelete(t *testing.T) {
 		e.ID = "/" + e.Name
 		s.Found[api.Key(e.Type, e.Name)] = e
 	}
-	equal(t, []string{"head_osdisk", "head"}, api.Map(s.Deletable(s.All()), func(e *Existing) string { return e.Name }))
+	equal(t, []string{"head_osdisk", "head"}, list.Map(s.Deletable(s.All()), func(e *Existing) string { return e.Name }))
 }

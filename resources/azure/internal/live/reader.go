@@ -128,7 +128,7 @@ func (c *Reader) listResources(ctx context.Context, group string) ([]*Existing, 
 	items, err := api.Collect(ctx, pager, func(p armresources.ClientListByResourceGroupResponse) []*armresources.GenericResourceExpanded {
 		return p.Value
 	})
-	return api.Map(items, func(r *armresources.GenericResourceExpanded) *Existing {
+	return list.Map(items, func(r *armresources.GenericResourceExpanded) *Existing {
 		return &Existing{
 			ID: api.Value(r.ID), Type: api.Value(r.Type), Name: api.Value(r.Name), Tags: r.Tags, Provisioning: api.Value(r.ProvisioningState), AccountKind: api.Value(r.Kind), Location: api.Value(r.Location),
 		}
@@ -144,7 +144,7 @@ func (c *Reader) ListManaged(ctx context.Context, group string) (_ []*Existing, 
 		images, err = api.Collect(ctx, c.api.Images.NewListByResourceGroupPager(group, nil),
 			func(p armcompute.ImagesClientListByResourceGroupResponse) []*armcompute.Image { return p.Value })
 	}
-	return api.Map(images, func(i *armcompute.Image) *Existing {
+	return list.Map(images, func(i *armcompute.Image) *Existing {
 		return &Existing{ID: api.Value(i.ID), Type: arm.TypeImage, Name: api.Value(i.Name), Tags: i.Tags}
 	}), err
 }
@@ -158,7 +158,7 @@ func (c *Reader) ListGalleries(ctx context.Context, group string) (_ []*Existing
 		galleries, err = api.Collect(ctx, c.api.Galleries.NewListByResourceGroupPager(group, nil),
 			func(p armcompute.GalleriesClientListByResourceGroupResponse) []*armcompute.Gallery { return p.Value })
 	}
-	return api.Map(galleries, func(g *armcompute.Gallery) *Existing {
+	return list.Map(galleries, func(g *armcompute.Gallery) *Existing {
 		return &Existing{ID: api.Value(g.ID), Type: arm.TypeGallery, Name: api.Value(g.Name), Tags: g.Tags}
 	}), err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/authorization/armauthorization/v2"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/internal/arm"
@@ -33,7 +34,7 @@ func (c *Reader) ReadRoles(ctx context.Context, s *Survey) error {
 	all, err := api.Collect(ctx, pager, func(p armauthorization.RoleAssignmentsClientListForScopeResponse) []*armauthorization.RoleAssignment {
 		return p.Value
 	})
-	s.Roles = api.Map(all, func(a *armauthorization.RoleAssignment) *Existing {
+	s.Roles = list.Map(all, func(a *armauthorization.RoleAssignment) *Existing {
 		p := api.Value(a.Properties)
 		g := grant{api.Value(p.PrincipalID), path.Base(api.Value(p.RoleDefinitionID)), api.Value(p.Scope), api.Value(p.Description)}
 		e := &Existing{ID: api.Value(a.ID), Type: arm.TypeRoleAssignment, Name: api.Value(a.Name), Grant: g}
@@ -52,12 +53,12 @@ func (s *Survey) RoleMark(machine string) string {
 
 // OwnRoles returns the assignments that azrig made for this cluster.
 func (s *Survey) OwnRoles() []*Existing {
-	return slices.DeleteFunc(slices.Clone(s.Roles), func(e *Existing) bool { return !strings.HasPrefix(e.Grant.Description, s.RoleMark("")) })
+	return list.Filter(s.Roles, func(e *Existing) bool { return strings.HasPrefix(e.Grant.Description, s.RoleMark("")) })
 }
 
 // OwnRolesOf returns those that it made for the machine of that name, which need not exist.
 func (s *Survey) OwnRolesOf(machine string) []*Existing {
-	return slices.DeleteFunc(slices.Clone(s.Roles), func(e *Existing) bool { return e.Grant.Description != s.RoleMark(machine) })
+	return list.Filter(s.Roles, func(e *Existing) bool { return e.Grant.Description == s.RoleMark(machine) })
 }
 
 // RolesOf returns the assignments that are of no use without a machine, whoever made them.

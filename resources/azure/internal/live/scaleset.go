@@ -9,6 +9,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/internal/arm"
@@ -24,7 +25,7 @@ func (k scaleSetKind) List(ctx context.Context, group string) ([]*Existing, erro
 	sets, err := api.Collect(ctx, k.api.ScaleSets.NewListPager(group, nil), func(p armcompute.VirtualMachineScaleSetsClientListResponse) []*armcompute.VirtualMachineScaleSet {
 		return p.Value
 	})
-	return api.Map(sets, func(set *armcompute.VirtualMachineScaleSet) *Existing {
+	return list.Map(sets, func(set *armcompute.VirtualMachineScaleSet) *Existing {
 		p := api.Value(set.Properties)
 		profile := api.Value(p.VirtualMachineProfile)
 		return &Existing{

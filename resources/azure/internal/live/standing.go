@@ -10,6 +10,7 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/tag"
@@ -46,7 +47,7 @@ func (c *Reader) groupsWithClusters(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	names := api.Map(tagged, func(r *armresources.GenericResourceExpanded) string { return GroupOf(api.Value(r.ID)) })
+	names := list.Map(tagged, func(r *armresources.GenericResourceExpanded) string { return GroupOf(api.Value(r.ID)) })
 	groups, err := api.Collect(ctx, c.api.Groups.NewListPager(nil), func(p armresources.ResourceGroupsClientListResponse) []*armresources.ResourceGroup {
 		return p.Value
 	})
@@ -55,7 +56,7 @@ func (c *Reader) groupsWithClusters(ctx context.Context) ([]string, error) {
 			names = append(names, api.Value(group.Name))
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(api.Map(names, strings.ToLower)))), err
+	return slices.Compact(slices.Sorted(slices.Values(list.Map(names, strings.ToLower)))), err
 }
 
 // ClustersIn returns those that have a machine, a network or a store in one group.

@@ -9,6 +9,7 @@ import (
 	sdkarm "github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/tag"
@@ -25,7 +26,7 @@ func (k vmKind) List(ctx context.Context, group string) ([]*Existing, error) {
 	vms, err := api.Collect(ctx, k.api.VMs.NewListPager(group, nil), func(p armcompute.VirtualMachinesClientListResponse) []*armcompute.VirtualMachine {
 		return p.Value
 	})
-	return api.Map(vms, ExistingVM), err
+	return list.Map(vms, ExistingVM), err
 }
 
 // ExistingVM describes a VM that the SDK has read.

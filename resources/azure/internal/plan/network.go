@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"azrig/internal/list"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/internal/arm"
@@ -61,7 +62,7 @@ func checkForeignNetwork(p *Plan) {
 		return
 	}
 	name := p.Cluster.Network.Name
-	names := api.Map(p.Network.Subnets, func(s arm.Named[arm.Subnet]) string { return s.Name.String() })
+	names := list.Map(p.Network.Subnets, func(s arm.Named[arm.Subnet]) string { return s.Name.String() })
 	for _, m := range p.Cluster.Machines {
 		if m.Subnet != "" && !api.ContainsFold(names, m.Subnet) {
 			p.Problem(preflight.CheckChanges, m.Name, "subnet", "use one of those, or have the network's owner add it",

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/diff"
@@ -200,7 +201,7 @@ func (p *Plan) BeingDeleted() []*live.Existing {
 	if strings.EqualFold(api.Value(api.Value(api.Value(p.Survey.Group).Properties).ProvisioningState), "Deleting") {
 		return []*live.Existing{{Type: arm.TypeGroup, Name: p.Cluster.Group}}
 	}
-	return slices.DeleteFunc(api.Map(p.Declared, p.Existing), func(e *live.Existing) bool { return !strings.EqualFold(api.Value(e).Provisioning, "Deleting") })
+	return slices.DeleteFunc(list.Map(p.Declared, p.Existing), func(e *live.Existing) bool { return !strings.EqualFold(api.Value(e).Provisioning, "Deleting") })
 }
 
 // Makes reports whether a resource is among the writes, and does not exist.

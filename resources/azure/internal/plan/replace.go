@@ -141,7 +141,7 @@ func findNeverProvisioned(ctx context.Context, p *Plan) error {
 		for _, e := range members {
 			until := failedAt[api.Key(e.Type, e.Name)].Add(clockSlack)
 			if !slices.ContainsFunc(hosts[e], func(h live.Host) bool { return h.Failure == nil || h.FailedAt.After(until) }) {
-				p.neverProvisioned[e] = append([]api.Failure{}, api.Map(hosts[e], func(h live.Host) api.Failure { return *h.Failure })...)
+				p.neverProvisioned[e] = append([]api.Failure{}, list.Map(hosts[e], func(h live.Host) api.Failure { return *h.Failure })...)
 			}
 		}
 	}

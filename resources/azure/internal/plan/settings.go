@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"azrig/internal/list"
 	"azrig/resources"
-	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/diff"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/azure/internal/tag"
@@ -89,7 +89,7 @@ func blockers(all []diff.Difference) []diff.Difference {
 }
 
 func describe(all []diff.Difference) []string {
-	return slices.Compact(api.Map(all, diff.Difference.String))
+	return slices.Compact(list.Map(all, diff.Difference.String))
 }
 
 // stamp gives r the tags by which a later build tells an edit from a change made outside.
@@ -135,7 +135,7 @@ func withAdminKeys(p *Plan, result diff.Result, e *live.Existing) diff.Result {
 	result.Differences = append(result.Differences, diff.Difference{Key: "admin_keys"})
 	if e.Capacity > 0 {
 		entry := func(key string) any { return armjson.Object{"path": present[0]["path"], "keyData": key} }
-		armjson.Set(result.Update, modelKeys, append(wanted, api.Map(listed, entry)...))
+		armjson.Set(result.Update, modelKeys, append(wanted, list.Map(listed, entry)...))
 	}
 	return result
 }

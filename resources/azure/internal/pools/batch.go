@@ -13,6 +13,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/batch/armbatch/v3"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
@@ -49,7 +50,7 @@ func (k *batchService) readParent(ctx context.Context, group, name string) (*liv
 
 func (k *batchService) listPools(ctx context.Context, group string, parent *live.Existing) ([]*live.Existing, error) {
 	all, err := api.Collect(ctx, k.pools.NewListByBatchAccountPager(group, parent.Name, nil), func(p armbatch.PoolClientListByBatchAccountResponse) []*armbatch.Pool { return p.Value })
-	return api.Map(all, func(pool *armbatch.Pool) *live.Existing {
+	return list.Map(all, func(pool *armbatch.Pool) *live.Existing {
 		p := api.Value(pool.Properties)
 		image := api.Value(api.Value(api.Value(p.DeploymentConfiguration).VirtualMachineConfiguration).ImageReference)
 		e := &live.Existing{
@@ -79,7 +80,7 @@ func liveBatchPool(p armbatch.PoolProperties) *livePool {
 	containers := api.Value(machine.ContainerConfiguration)
 	live := &livePool{
 		size: api.Value(p.VMSize), current: int(api.Value(p.CurrentDedicatedNodes) + api.Value(p.CurrentLowPriorityNodes)), currentSpot: int(api.Value(p.CurrentLowPriorityNodes)),
-		slots: max(int(api.Value(p.TaskSlotsPerNode)), 1), containerised: machine.ContainerConfiguration != nil, containers: api.Map(containers.ContainerImageNames, api.Value),
+		slots: max(int(api.Value(p.TaskSlotsPerNode)), 1), containerised: machine.ContainerConfiguration != nil, containers: list.Map(containers.ContainerImageNames, api.Value),
 	}
 	live.hasStartTask = api.Value(api.Value(p.StartTask).CommandLine) != ""
 	live.scale = poolScale{dedicated: int(api.Value(fixed.TargetDedicatedNodes)), spot: int(api.Value(fixed.TargetLowPriorityNodes))}
@@ -93,8 +94,8 @@ func liveBatchPool(p armbatch.PoolProperties) *livePool {
 		"size": live.size, "node_agent": cmp.Or(api.Value(machine.NodeAgentSKUID), "none"), "subnet": cmp.Or(api.Value(api.Value(p.NetworkConfiguration).SubnetID), "none"),
 		"inter_node_communication": strconv.FormatBool(api.Value(p.InterNodeCommunication) == armbatch.InterNodeCommunicationStateEnabled),
 		"encryption_at_host":       strconv.FormatBool(api.Value(api.Value(machine.SecurityProfile).EncryptionAtHost)),
-		"container_images":         wordsInOrder(live.containers), "mounts": wordsFor(api.Map(p.MountConfiguration, liveMount)),
-		"registry": wordsFor(api.Map(containers.ContainerRegistries, func(r *armbatch.ContainerRegistry) string {
+		"container_images":         wordsInOrder(live.containers), "mounts": wordsFor(list.Map(p.MountConfiguration, liveMount)),
+		"registry": wordsFor(list.Map(containers.ContainerRegistries, func(r *armbatch.ContainerRegistry) string {
 			return api.Value(api.Value(r).UserName) + " at " + cmp.Or(api.Value(api.Value(r).RegistryServer), "docker.io")
 		})),
 	}
@@ -133,7 +134,7 @@ func (*batchService) wanted(p *planner, m resources.Machine, _ *live.Existing) p
 			"size": m.Size, "node_agent": b.Agent, "subnet": p.subnetOf(m), "inter_node_communication": strconv.FormatBool(b.InterNode),
 			"container_images": wordsInOrder(b.Containers), "registry": registry, "user_identities": wordsFor(slices.Clone(m.Pool.UserIdentities)),
 			"encryption_at_host": strconv.FormatBool(m.EncryptionAtHost),
-			"mounts": wordsFor(api.Map(b.Mounts, func(mount resources.Mount) string {
+			"mounts": wordsFor(list.Map(b.Mounts, func(mount resources.Mount) string {
 				if account, service, container := mount.Storage(); service == "blob" {
 					mount.Source = account + "/" + container
 				}
@@ -237,7 +238,7 @@ func (k *batchService) sizes(ctx context.Context, location string) ([]string, er
 	all, err := api.Collect(ctx, pager, func(p armbatch.LocationClientListSupportedVirtualMachineSKUsResponse) []*armbatch.SupportedSKU {
 		return p.Value
 	})
-	return api.Map(all, func(sku *armbatch.SupportedSKU) string { return api.Value(sku.Name) }), err
+	return list.Map(all, func(sku *armbatch.SupportedSKU) string { return api.Value(sku.Name) }), err
 }
 
 // quotas are the account's, less what its pools have.

@@ -14,6 +14,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/batch/azbatch"
 
+	"azrig/internal/list"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 )
@@ -63,7 +64,7 @@ func (k *batchService) nodes(ctx context.Context, e *live.Existing) ([]live.Host
 	pool := path.Base(e.Name)
 	options := &azbatch.ListNodesOptions{SelectParam: []string{"id", "state", "ipAddress", "affinityId", "runningTaskSlotsCount", "startTaskInfo", "errors"}}
 	all, err := api.Collect(ctx, plane.NewListNodesPager(pool, options), func(p azbatch.ListNodesResponse) []*azbatch.Node { return api.Pointers(p.Value) })
-	return api.Map(all, func(n *azbatch.Node) live.Host {
+	return list.Map(all, func(n *azbatch.Node) live.Host {
 		h := live.Host{PrivateIP: api.Value(n.IPAddress), Image: e.Source.String(), Node: &live.Node{
 			ID: api.Value(n.ID), State: batchState(api.Value(n.State)), StartTaskBegan: api.Value(api.Value(n.StartTaskInfo).StartTime),
 			Details: batchNode{plane, pool, api.Value(n.AffinityID), int(api.Value(n.RunningTaskSlotsCount))},

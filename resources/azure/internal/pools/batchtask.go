@@ -15,6 +15,7 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/batch/azbatch"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
@@ -192,7 +193,7 @@ func (r *taskRun) obstacle(a *assignment) (node *live.Node, why string, final bo
 	i := slices.IndexFunc(r.hosts, func(h live.Host) bool { return h.Name == a.node })
 	switch {
 	case a.node == "" && len(r.hosts) > 0:
-		return nil, "the pool's nodes are " + wordsFor(slices.Compact(api.Map(r.hosts, func(h live.Host) string { return h.Node.State.Words() }))), false
+		return nil, "the pool's nodes are " + wordsFor(slices.Compact(list.Map(r.hosts, func(h live.Host) string { return h.Node.State.Words() }))), false
 	case a.node == "" && len(actual.Errors) > 0:
 		return nil, fmt.Sprintf("the pool has no nodes, after %s: %s", actual.Errors[0].Code, actual.Errors[0].Message), actual.scale.formula == ""
 	case a.node == "":

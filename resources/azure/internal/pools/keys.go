@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"azrig/internal/list"
 	"azrig/internal/slowdigest"
 	"azrig/resources"
-	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/diff"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/azure/internal/plan"
@@ -27,7 +27,7 @@ const publicSSHNote = "public-ssh"
 // stampPool gives a pool the tags by which a later build notices a tag that has
 // left the config, and a key or password that has changed.
 func (p *planner) stampPool(ctx context.Context, m resources.Machine, r arm.Resource) {
-	if names := slices.DeleteFunc(api.Map(slices.Collect(maps.Keys(r.Tags)), arm.String.String), tag.IsOwn); len(names) > 0 || r.Merge != nil {
+	if names := slices.DeleteFunc(list.Map(slices.Collect(maps.Keys(r.Tags)), arm.String.String), tag.IsOwn); len(names) > 0 || r.Merge != nil {
 		record := diff.NewRecord(diff.Wanted{})
 		record.AddMerge(p.plan.Wanted(r))
 		for _, name := range names {

@@ -15,6 +15,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	ml "github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/machinelearning/armmachinelearning/v4"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
@@ -52,7 +53,7 @@ func (k *mlService) readParent(ctx context.Context, group, name string) (*live.E
 
 func (k *mlService) listPools(ctx context.Context, group string, parent *live.Existing) ([]*live.Existing, error) {
 	all, err := api.Collect(ctx, k.computes.NewListPager(group, parent.Name, nil), func(p ml.ComputeClientListResponse) []*ml.ComputeResource { return p.Value })
-	return api.Map(all, func(c *ml.ComputeResource) *live.Existing {
+	return list.Map(all, func(c *ml.ComputeResource) *live.Existing {
 		e := &live.Existing{
 			ID: api.Value(c.ID), Type: arm.TypeMLCompute, Name: parent.Name + "/" + api.Value(c.Name), Tags: c.Tags,
 			Principal: api.Value(api.Value(c.Identity).PrincipalID), OtherType: "unknown", Details: &livePool{},
@@ -124,7 +125,7 @@ func (*mlService) wanted(p *planner, m resources.Machine, e *live.Existing) pool
 func (k *mlService) nodes(ctx context.Context, e *live.Existing) ([]live.Host, error) {
 	pager := k.computes.NewListNodesPager(poolOf(e).group, e.Parent.Name, path.Base(e.Name), nil)
 	all, err := api.Collect(ctx, pager, func(p ml.ComputeClientListNodesResponse) []*ml.AmlComputeNodeInformation { return p.Nodes })
-	return api.Map(all, func(n *ml.AmlComputeNodeInformation) live.Host {
+	return list.Map(all, func(n *ml.AmlComputeNodeInformation) live.Host {
 		h := live.Host{Node: &live.Node{ID: api.Value(n.NodeID), State: live.NodeState(strings.ToLower(string(api.Value(n.NodeState))))}}
 		if !slices.Contains(live.NodeStates(), h.Node.State) {
 			h.Node.State = live.NodePreparing
@@ -178,7 +179,7 @@ func (k *mlService) sizes(ctx context.Context, location string) ([]string, error
 	answer, err := k.offered.List(ctx, location, nil)
 	var names []string
 	for _, size := range answer.Value {
-		if types := api.Map(api.Value(size).SupportedComputeTypes, api.Value); len(types) == 0 || api.ContainsFold(types, "AmlCompute") {
+		if types := list.Map(api.Value(size).SupportedComputeTypes, api.Value); len(types) == 0 || api.ContainsFold(types, "AmlCompute") {
 			names = append(names, api.Value(api.Value(size).Name))
 		}
 	}

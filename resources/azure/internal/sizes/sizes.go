@@ -15,6 +15,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 	"golang.org/x/sync/errgroup"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/preflight"
@@ -75,7 +76,7 @@ func (c *Client) Sizes(ctx context.Context, location string) ([]Size, error) {
 
 // WithRoom adds to each offer how many hosts the quota has room for.
 func WithRoom(offers []preflight.Offer, quotas []preflight.Quota) []Size {
-	return api.Map(offers, func(o preflight.Offer) Size {
+	return list.Map(offers, func(o preflight.Offer) Size {
 		s := Size{Offer: o, Hosts: o.Room(quotas, false), SpotHosts: o.Room(quotas, true)}
 		if o.Spot == resources.Unsupported {
 			s.SpotHosts = 0
@@ -168,13 +169,13 @@ func offerOf(sku *armcompute.ResourceSKU) preflight.Offer {
 func restrict(o *preflight.Offer, sku *armcompute.ResourceSKU) {
 	for _, r := range sku.Restrictions {
 		if api.Value(api.Value(r).Type) == armcompute.ResourceSKURestrictionsTypeZone {
-			o.RestrictedZones = append(o.RestrictedZones, api.Map(api.Value(r.RestrictionInfo).Zones, api.Value)...)
+			o.RestrictedZones = append(o.RestrictedZones, list.Map(api.Value(r.RestrictionInfo).Zones, api.Value)...)
 		} else {
 			o.Restriction = cmp.Or(string(api.Value(api.Value(r).ReasonCode)), "no reason given")
 		}
 	}
 	for _, info := range sku.LocationInfo {
-		for _, zone := range api.Map(api.Value(info).Zones, api.Value) {
+		for _, zone := range list.Map(api.Value(info).Zones, api.Value) {
 			if o.Restriction == "" && !slices.Contains(o.RestrictedZones, zone) {
 				o.Zones = append(o.Zones, zone)
 			}
@@ -188,7 +189,7 @@ func restrict(o *preflight.Offer, sku *armcompute.ResourceSKU) {
 func (c *Client) ListQuotas(ctx context.Context, location string) ([]preflight.Quota, error) {
 	region := api.CanonicalRegion(location)
 	usages, err := api.Collect(ctx, c.API.Usages.NewListPager(region, nil), func(p armcompute.UsageClientListResponse) []*armcompute.Usage { return p.Value })
-	return api.Map(usages, func(u *armcompute.Usage) preflight.Quota {
+	return list.Map(usages, func(u *armcompute.Usage) preflight.Quota {
 		return preflight.Quota{Name: api.Value(api.Value(u.Name).Value), Used: int(api.Value(u.CurrentValue)), Limit: int(api.Value(u.Limit))}
 	}), api.Explain(err, typeLocation, region)
 }

@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"azrig/resources/azure/internal/api"
+	"azrig/internal/list"
 )
 
 // maxStepTags leaves room for the tags of users and of their policies.
@@ -60,7 +60,7 @@ func (c Contents) PutIn(tags Set) {
 	}
 	room := min(maxStepTags, Max-len(tags))
 	for kept := len(c.Steps); kept >= 0; kept-- {
-		words := api.Map(c.Steps[:kept], func(s StepHash) string { return s.Name + "=" + s.Hash })
+		words := list.Map(c.Steps[:kept], func(s StepHash) string { return s.Name + "=" + s.Hash })
 		if more := c.MoreSteps + len(c.Steps) - kept; more > 0 {
 			words = append(words, "+"+strconv.Itoa(more))
 		}

@@ -3,6 +3,7 @@ package tag
 import (
 	"strings"
 
+	"azrig/internal/list"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/internal/arm"
 )
@@ -26,7 +27,7 @@ func entryTags() []string {
 
 // Tag returns the one tag that holds the entry, and whether Azure has room for its value.
 func (e Entry) Tag() (Set, bool) {
-	value := strings.Join(append(api.Map(entryTags(), e.Tags.Get), e.Type, e.Name), "|")
+	value := strings.Join(append(list.Map(entryTags(), e.Tags.Get), e.Type, e.Name), "|")
 	return Set{ledgerPrefix + api.Digest([]byte(api.Key(e.Type, e.Name)))[:10]: &value}, len(value) <= maxTagValue
 }
 

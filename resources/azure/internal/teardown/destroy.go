@@ -172,13 +172,13 @@ func (c *Remover) checkNoImages(ctx context.Context, cluster resources.Cluster) 
 		return Destroyed{}, nil
 	}
 	return outcome(s, nil, nil), api.Refuse("destroy without --whole-group, or move or delete the images first",
-		"group %s holds captured images: %s", cluster.Group, api.ListOf(api.Map(images, func(e *live.Existing) string { return api.Label(e.Type, e.Name) })))
+		"group %s holds captured images: %s", cluster.Group, api.ListOf(list.Map(images, func(e *live.Existing) string { return api.Label(e.Type, e.Name) })))
 }
 
 func (c *Remover) destroyGroup(ctx context.Context, s *live.Survey, outside []*live.Existing, noWait bool, report api.Reporter) (Destroyed, error) {
 	result, left := c.Remove(ctx, s, outside, report)
 	name := s.Cluster.Group
-	inside := api.Map(s.All(), s.Resource)
+	inside := list.Map(s.All(), s.Resource)
 	var err error
 	if noWait {
 		report(api.Progress{Type: arm.TypeGroup, Name: name, State: api.StateDeleting})
@@ -214,7 +214,7 @@ func (c *Remover) beginMachines(ctx context.Context, s *live.Survey, outside []*
 		return api.Explain(api.UnlessAbsent(c.deleteOnce(ctx, e, false)), e.Type, e.Name)
 	})
 	for _, e := range begun {
-		result.Deleting = append(result.Deleting, api.Map(append([]*live.Existing{e}, s.DisksOf(e)...), s.Resource)...)
+		result.Deleting = append(result.Deleting, list.Map(append([]*live.Existing{e}, s.DisksOf(e)...), s.Resource)...)
 	}
 	result.Kept = slices.DeleteFunc(result.Kept, func(r live.Resource) bool { return slices.Contains(result.Deleting, r) })
 	return result, errors.Join(left, err)
@@ -230,7 +230,7 @@ func (c *Remover) DeleteGroupIfEmpty(ctx context.Context, cluster resources.Clus
 	if err != nil {
 		return err
 	}
-	deleted := api.Map(result.Deleted, func(r live.Resource) *live.Existing { return &live.Existing{ID: r.ID} })
+	deleted := list.Map(result.Deleted, func(r live.Resource) *live.Existing { return &live.Existing{ID: r.ID} })
 	result.Kept = outcome(s, nil, deleted).Kept
 	if len(result.Kept) > 0 {
 		return nil

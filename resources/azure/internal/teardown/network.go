@@ -11,6 +11,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
@@ -20,7 +21,7 @@ import (
 // detach takes NAT gateways and route tables that are to be deleted off the
 // cluster's own networks that stay.
 func (c *Remover) detach(ctx context.Context, s *live.Survey, targets []*live.Existing) (err error) {
-	toDelete := api.Map(slices.DeleteFunc(slices.Clone(targets), func(e *live.Existing) bool { return !e.Is(arm.TypeNATGateway, arm.TypeRouteTable) }),
+	toDelete := list.Map(slices.DeleteFunc(slices.Clone(targets), func(e *live.Existing) bool { return !e.Is(arm.TypeNATGateway, arm.TypeRouteTable) }),
 		func(e *live.Existing) string { return e.ID })
 	for _, e := range s.All() {
 		if len(toDelete) > 0 && e.Is(arm.TypeNetwork) && s.Owns(e) && !slices.Contains(targets, e) {

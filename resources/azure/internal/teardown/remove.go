@@ -14,6 +14,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/keyvault/armkeyvault"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
 
+	"azrig/internal/list"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/azure/internal/tag"
@@ -172,8 +173,8 @@ func inRounds(targets []*live.Existing) [][]*live.Existing {
 			}
 		}
 	}
-	return api.Map(slices.Compact(slices.Sorted(maps.Values(rank))), func(number int) []*live.Existing {
-		return slices.DeleteFunc(slices.Clone(targets), func(e *live.Existing) bool { return rank[e] != number })
+	return list.Map(slices.Compact(slices.Sorted(maps.Values(rank))), func(number int) []*live.Existing {
+		return list.Filter(targets, func(e *live.Existing) bool { return rank[e] == number })
 	})
 }
 

@@ -100,7 +100,7 @@ func (c *Remover) Spared(ctx context.Context, cluster resources.Cluster, o Destr
 	if o.WholeGroup {
 		return nil, cmp.Or(unread, refuseKeptGroup(s), refuseUsedGroup(s))
 	}
-	all := api.Map(s.All(), func(e *live.Existing) live.Resource { return kept(s, e) })
+	all := list.Map(s.All(), func(e *live.Existing) live.Resource { return kept(s, e) })
 	return slices.DeleteFunc(all, func(r live.Resource) bool { return r.Reason == "" && !arm.TypeOf(r.Type).Has(arm.Untagged) }), nil
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
@@ -62,7 +63,7 @@ func (c *Client) RecordUses(ctx context.Context, cluster resources.Cluster, uses
 	if group == nil || err != nil {
 		return err
 	}
-	words := append(api.Map(uses.Accounts, accountWord), api.Map(uses.Images, imageWord)...)
+	words := append(list.Map(uses.Accounts, accountWord), list.Map(uses.Images, imageWord)...)
 	if b := cluster.Bastion(); b != nil && b.Existing && strings.EqualFold(cmp.Or(b.Subscription, c.API.Subscription), c.API.Subscription) {
 		words = append(words, bastionWord(b.Group, b.Name))
 	}
@@ -167,5 +168,5 @@ func (c *Client) wordsOf(ctx context.Context, s *live.Survey, e *live.Existing) 
 		servers = []string{e.Name, api.Value(live).ClientInfo.MGSAddress}
 	}
 	n := s.Cluster.Network
-	return api.Map(servers, func(server string) string { return c.serverWord(s.Cluster, n.Group, n.Name, server) }), nil
+	return list.Map(servers, func(server string) string { return c.serverWord(s.Cluster, n.Group, n.Name, server) }), nil
 }

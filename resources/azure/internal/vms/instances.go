@@ -10,6 +10,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
@@ -63,7 +64,7 @@ func (c *Client) ShrinkBack(ctx context.Context, s *live.Survey, before map[stri
 		}
 		err = errors.Join(err, failed)
 		if failed == nil {
-			deleted = append(deleted, api.Map(added, func(h live.Host) live.Resource {
+			deleted = append(deleted, list.Map(added, func(h live.Host) live.Resource {
 				return live.Resource{ID: h.ResourceID, Type: arm.TypeScaleSet + "/virtualMachines", Name: h.Name, Owned: true}
 			})...)
 		}
@@ -72,7 +73,7 @@ func (c *Client) ShrinkBack(ctx context.Context, s *live.Survey, before map[stri
 }
 
 func (c *Client) shrink(ctx context.Context, group, set string, hosts []live.Host, report api.Reporter) error {
-	ids := armcompute.VirtualMachineScaleSetVMInstanceRequiredIDs{InstanceIDs: api.Map(hosts, instanceID)}
+	ids := armcompute.VirtualMachineScaleSetVMInstanceRequiredIDs{InstanceIDs: list.Map(hosts, instanceID)}
 	return report.Track(arm.TypeScaleSet, set, "shrinking", "shrunk", func() error {
 		return api.Await(ctx, func(ctx context.Context) (*runtime.Poller[armcompute.VirtualMachineScaleSetsClientDeleteInstancesResponse], error) {
 			return c.API.ScaleSets.BeginDeleteInstances(ctx, group, set, ids, nil)

@@ -12,6 +12,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
@@ -123,7 +124,7 @@ func (s powerSwitch) apply(hosts []live.Host) (err error) {
 	}
 	for name, members := range bySet(hosts) {
 		if name != "" {
-			ids := api.Map(members, instanceID)
+			ids := list.Map(members, instanceID)
 			run(arm.TypeScaleSet, name, func() error { return s.set(name, &armcompute.VirtualMachineScaleSetVMInstanceIDs{InstanceIDs: ids}) })
 			continue
 		}
