@@ -199,6 +199,14 @@ func TestSizesAreListedOnceAMinute(t *testing.T) {
 	})
 }
 
+func TestAnUnknownSubscriptionIsNotARegionWithoutSizes(t *testing.T) {
+	s, _ := inRegion(t, "eastus2", "eastus2-gpu-2023")
+	s.on("GET /Microsoft.Compute/skus", refusal(404, "SubscriptionNotFound"))
+	if _, err := s.Sizes(t.Context(), "eastus2"); err == nil || !strings.Contains(err.Error(), "SubscriptionNotFound") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAzuresOwnValidationComesLast(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, c := inRegion(t, "southcentralus", "southcentralus-2025")

@@ -49,6 +49,7 @@ const (
 	TypeUserIdentity  = "Microsoft.ManagedIdentity/userAssignedIdentities"
 	TypeEncryptionSet = "Microsoft.Compute/diskEncryptionSets"
 	TypeFeature       = "Microsoft.Compute/features"
+	TypeSKU           = "Microsoft.Compute/skus"
 
 	TypeMLWorkspace  = "Microsoft.MachineLearningServices/workspaces"
 	TypeMLCompute    = TypeMLWorkspace + "/computes"
@@ -205,7 +206,7 @@ var types = []Type{
 	{Name: TypeUserIdentity, API: "2024-11-30"},
 	{Name: TypeEncryptionSet, API: "2025-01-02"},
 	{Name: TypeFeature, API: "2021-07-01"},
-	{Name: "Microsoft.Compute/skus"},
+	{Name: TypeSKU, API: "2021-07-01"},
 	{Name: TypeScaleSet + "/networkInterfaces"},
 	{Name: TypeScaleSet + "/virtualMachines/networkInterfaces"},
 }

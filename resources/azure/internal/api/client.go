@@ -79,7 +79,6 @@ type Client struct {
 	Providers     *armresources.ProvidersClient
 	Tags          *armresources.TagsClient
 	Roles         *armauthorization.RoleAssignmentsClient
-	SKUs          *armcompute.ResourceSKUsClient
 	Usages        *armcompute.UsageClient
 	Agreements    *armmarketplaceordering.MarketplaceAgreementsClient
 	Accounts      *armstorage.AccountsClient
@@ -134,7 +133,6 @@ func (c *Client) In(subscription string) *Client {
 	c.Providers = Connect(c, armresources.NewProvidersClient)
 	c.Tags = Connect(c, armresources.NewTagsClient)
 	c.Roles = Connect(c, armauthorization.NewRoleAssignmentsClient)
-	c.SKUs = Connect(c, armcompute.NewResourceSKUsClient)
 	c.Usages = Connect(c, armcompute.NewUsageClient)
 	c.Agreements = Connect(c, armmarketplaceordering.NewMarketplaceAgreementsClient)
 	c.Accounts = Connect(c, armstorage.NewAccountsClient)

@@ -52,19 +52,27 @@ func (d Raw) Get(ctx context.Context, id, version string) (body armjson.Object, 
 
 // List returns every page of a collection. Only a missing parent makes it empty.
 func (d Raw) List(ctx context.Context, collection, version string) ([]armjson.Object, error) {
-	var all []armjson.Object
+	return ListAs[armjson.Object](ctx, d, collection, version)
+}
+
+// ListAs is [Raw.List] for items of a type that has only the members which the caller reads.
+func ListAs[Item any](ctx context.Context, d Raw, collection, version string) ([]Item, error) {
+	var all []Item
 	first := d.url(collection, version)
 	for url := first; url != ""; {
-		var page armjson.Object
+		var page struct {
+			Value    []Item
+			NextLink string
+		}
 		err := d.send(ctx, http.MethodGet, url, nil, &page)
-		if url == first && HasStatus(err, http.StatusNotFound) {
+		if url == first && IsNotFound(err) {
 			return nil, nil
 		}
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, armjson.Items(page, "value")...)
-		url = armjson.Text(page, "nextLink")
+		all = append(all, page.Value...)
+		url = page.NextLink
 	}
 	return all, nil
 }

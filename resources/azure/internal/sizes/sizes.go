@@ -6,8 +6,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -18,6 +18,7 @@ import (
 	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
+	"azrig/resources/internal/arm"
 	"azrig/resources/preflight"
 )
 
@@ -96,93 +97,20 @@ func (c *Client) ListOffers(ctx context.Context, location string) ([]preflight.O
 	if last, known := c.listings.Load(region); known && time.Since(last.(listing).read) < listingLife {
 		return slices.Clone(last.(listing).offers), nil
 	}
-	pager := c.API.SKUs.NewListPager(&armcompute.ResourceSKUsClientListOptions{Filter: new("location eq '" + region + "'")})
-	skus, err := api.Collect(ctx, pager, func(p armcompute.ResourceSKUsClientListResponse) []*armcompute.ResourceSKU { return p.Value })
+	filter := "&$filter=" + url.PathEscape("location eq '"+region+"'")
+	skus, err := api.ListAs[resourceSKU](ctx, c.API.Raw, c.API.SubscriptionID()+"/providers/"+arm.TypeSKU, arm.APIVersion(arm.TypeSKU)+filter)
 	if err != nil {
 		return nil, api.Explain(err, typeLocation, region)
 	}
 	for _, sku := range skus {
-		here := slices.ContainsFunc(sku.Locations, func(l *string) bool { return api.SameRegion(api.Value(l), region) })
-		if here && strings.EqualFold(api.Value(sku.ResourceType), "virtualMachines") {
-			offers = append(offers, offerOf(sku))
+		here := slices.ContainsFunc(sku.Locations, func(location string) bool { return api.SameRegion(location, region) })
+		if here && strings.EqualFold(sku.ResourceType, "virtualMachines") {
+			offers = append(offers, sku.offer())
 		}
 	}
 	slices.SortFunc(offers, func(a, b preflight.Offer) int { return cmp.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)) })
 	c.listings.Store(region, listing{slices.Clone(offers), time.Now()})
 	return offers, nil
-}
-
-// capabilities are a size's, by lower-case name. Any may be absent.
-type capabilities map[string]string
-
-func (c capabilities) number(name string) int {
-	n, _ := strconv.Atoi(c[name]) // absent is 0
-	return n
-}
-
-func (c capabilities) support(name string) resources.Support {
-	return map[string]resources.Support{"true": resources.Supported, "false": resources.Unsupported}[strings.ToLower(c[name])]
-}
-
-func (c capabilities) list(name string) []string {
-	return strings.Fields(strings.ReplaceAll(c[name], ",", " "))
-}
-
-func offerOf(sku *armcompute.ResourceSKU) preflight.Offer {
-	c := capabilities{}
-	for _, capability := range sku.Capabilities {
-		c[strings.ToLower(api.Value(api.Value(capability).Name))] = api.Value(api.Value(capability).Value)
-	}
-	o, _ := preflight.NewOffer(api.Value(sku.Name))
-	o.Name = api.Value(sku.Name)
-	o.QuotaFamily = cmp.Or(api.Value(sku.Family), o.QuotaFamily)
-	o.VCPUs = cmp.Or(c.number("vcpus"), o.VCPUs)
-	o.UsableVCPUs = cmp.Or(c.number("vcpusavailable"), o.UsableVCPUs, o.VCPUs)
-	o.GPUs = cmp.Or(c.number("gpus"), max(o.GPUs, 0))
-	memory, _ := strconv.ParseFloat(c["memorygb"], 64) // absent is 0
-	o.MemoryGiB = cmp.Or(memory, o.MemoryGiB)
-	o.Architecture = cmp.Or(c["cpuarchitecturetype"], o.Architecture)
-	o.PremiumStorage = cmp.Or(c.support("premiumio"), o.PremiumStorage)
-	o.AcceleratedNetworking = cmp.Or(c.support("acceleratednetworkingenabled"), o.AcceleratedNetworking)
-	o.RDMA = cmp.Or(c.support("rdmaenabled"), o.RDMA)
-	o.Spot = c.support("lowprioritycapable")
-	o.EncryptionAtHost = c.support("encryptionathostsupported")
-	o.EphemeralOSDisk = c.support("ephemeralosdisksupported")
-	o.EphemeralPlacements = c.list("supportedephemeralosdiskplacements")
-	o.Controllers = c.list("diskcontrollertypes")
-	o.MaxDataDisks = c.number("maxdatadiskcount")
-	if generations := c.list("hypervgenerations"); len(generations) > 0 {
-		o.Generations = generations
-	}
-	if c.support("trustedlaunchdisabled") == resources.Supported {
-		o.TrustedLaunch = resources.Unsupported
-	}
-	if date, err := time.Parse("1/2/2006", c["retirementdateutc"]); err == nil {
-		o.Retirement = date.Format(time.DateOnly)
-		o.RetirementListed = true
-	}
-	restrict(&o, sku)
-	return o
-}
-
-// restrict fills in where the subscription may use the size.
-func restrict(o *preflight.Offer, sku *armcompute.ResourceSKU) {
-	for _, r := range sku.Restrictions {
-		if api.Value(api.Value(r).Type) == armcompute.ResourceSKURestrictionsTypeZone {
-			o.RestrictedZones = append(o.RestrictedZones, list.Map(api.Value(r.RestrictionInfo).Zones, api.Value)...)
-		} else {
-			o.Restriction = cmp.Or(string(api.Value(api.Value(r).ReasonCode)), "no reason given")
-		}
-	}
-	for _, info := range sku.LocationInfo {
-		for _, zone := range list.Map(api.Value(info).Zones, api.Value) {
-			if o.Restriction == "" && !slices.Contains(o.RestrictedZones, zone) {
-				o.Zones = append(o.Zones, zone)
-			}
-		}
-	}
-	slices.Sort(o.Zones)
-	slices.Sort(o.RestrictedZones)
 }
 
 // ListQuotas is nil where Azure lists none, as before Compute is registered.
