@@ -65,7 +65,6 @@ var probed = sync.OnceValue(rehearsal.Probe)
 func openCloud(t *testing.T, faults ...string) *rehearsal.Cloud {
 	t.Helper()
 	testenv.Slow(t)
-	testenv.Slow(t)
 	if err := probed(); err != nil {
 		testenv.Lacking(t, err.Error())
 	}

@@ -42,6 +42,9 @@ const LustreClient = "lustre_client.sh"
 // library is the file that every script sources from its own folder.
 const library = "azrig-library.sh"
 
+// otherLibraries are those that only some scripts source.
+var otherLibraries = []string{"azrig-nvidia.sh", PBSLibrary, "azrig-services.sh", "azrig-slurm.sh", "azrig-storage.sh"}
+
 // Script is a built-in script with everything that it needs to run.
 type Script struct {
 	Name string
@@ -122,13 +125,21 @@ func Lookup(name string) (Script, bool) {
 		return Script{}, false
 	}
 	script := Script{Name: name, Revision: row.revision, Once: row.once, Files: []File{file(name), file(library)}}
-	for _, other := range []string{"azrig-nvidia.sh", PBSLibrary, "azrig-services.sh", "azrig-slurm.sh", "azrig-storage.sh"} {
+	for _, other := range otherLibraries {
 		if bytes.Contains(script.Files[0].Content, []byte("/"+other)) {
 			script.Files = append(script.Files, file(other))
 		}
 	}
 	script.describe()
 	return script, true
+}
+
+// Library finds a file that built-in scripts source.
+func Library(name string) (File, bool) {
+	if name != library && !slices.Contains(otherLibraries, name) {
+		return File{}, false
+	}
+	return file(name), true
 }
 
 // UsesHostLists reports whether a built-in script needs to know the cluster's other

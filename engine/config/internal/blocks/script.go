@@ -107,11 +107,8 @@ func embeddedDep(name string) []scripts.File {
 	if script, found := scripts.Lookup(name); found {
 		return script.Files
 	}
-	for _, other := range scripts.Names() {
-		script, _ := scripts.Lookup(other)
-		if i := slices.IndexFunc(script.Files, func(file scripts.File) bool { return file.Name == name }); i >= 0 {
-			return script.Files[i : i+1]
-		}
+	if library, found := scripts.Library(name); found {
+		return []scripts.File{library}
 	}
 	return nil
 }
