@@ -43,6 +43,9 @@ system_user() {
 	useradd --system ${3:+--uid "$3"} --gid "$1" --no-create-home --home-dir "$2" --shell /usr/sbin/nologin "$1"
 }
 
+# enable_unit NAME. Enabling one that also has an init script reloads systemd three times, even if it is enabled.
+enable_unit() { [[ $(systemctl is-enabled "$1" 2>/dev/null) == enabled ]] || systemctl enable "$1"; }
+
 # start_munge takes the key on standard input, in base64.
 start_munge() {
 	local key action=start
@@ -57,7 +60,7 @@ start_munge() {
 		action=restart
 	fi
 	touch "$key_mark"
-	systemctl enable munge
+	enable_unit munge
 	systemctl "$action" munge || die "munge does not start. See journalctl -u munge."
 }
 
@@ -280,7 +283,7 @@ ready_or_dead() { ! systemctl is-active --quiet "$1" || "$2"; }
 # of new ones. Unless CHECK then succeeds, the daemon goes back to those it had.
 start_daemon() {
 	systemctl daemon-reload
-	systemctl enable "$1"
+	enable_unit "$1"
 	if restart_daemon "$1" "$2"; then
 		rm -rf "$previous"
 		return

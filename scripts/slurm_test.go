@@ -16,7 +16,7 @@ func inSlurm(distribution, host string, env ...string) system {
 func slurmOf(version string) string {
 	return `installed; absent slurmd slurmctld; quiet scontrol true; quiet sinfo true; quiet ssh 'exit 255'; put /root/.ssh/id_rsa
 		quiet daemon 'echo slurm ` + version + `'
-		quiet systemctl '[[ $1 == is-active ]] || echo systemctl "$*" >>/run/azrig/stand-ins'
+		quiet systemctl '[[ $1 == is-* ]] || echo systemctl "$*" >>/run/azrig/stand-ins'
 		for tool in apt-get dnf; do fake $tool '[[ $* == *install* ]] || exit 0
 			for word; do [[ $word != slurm* ]] || echo "${word%%[-=][0-9]*} 1" >>$RIG/packages; done
 			for name in slurmctld slurmd; do [[ $* != *$name* ]] || cp $RIG/bin/{daemon,$name}; done'; done
@@ -185,7 +185,9 @@ func TestMunge(t *testing.T) {
 	const key = "abcdefghijklmnopqrstuvwxyz123456"
 	tryScript(t, "munge.sh", []trial{
 		{name: "azhpc's argument", setup: "installed 'munge 1'", args: key, twice: true, afterwards: "cat /etc/munge/munge.key", output: says(key),
-			commands: says("systemctl enable munge", "systemctl start munge")},
+			commands: says("systemctl is-enabled munge", "systemctl start munge")},
+		{name: "a unit that is not enabled", setup: "installed 'munge 1'", args: key,
+			commands: says("systemctl is-enabled munge", "systemctl enable munge", "systemctl restart munge")},
 		{name: "a short key", args: "short", exitCode: 1, output: says("at least 32 characters")},
 	})
 }
