@@ -140,6 +140,7 @@ func (d *desk) build(text string) error {
 	return d.work(load(d.t, d.dir, text), func(ctx context.Context, opened *engine.Engine) error {
 		return opened.Build(ctx, engine.BuildOptions{
 			DeployOptions: engine.DeployOptions{Prune: true, AcceptTerms: true},
+			NodeBinary:    "/bin/true", // or hosts would be given this test, and run it
 			CloudTimeout:  engine.DefaultCloudTimeout, RebootTimeout: engine.DefaultRebootTimeout, ReadyTimeout: engine.DefaultReadyTimeout,
 		})
 	})
