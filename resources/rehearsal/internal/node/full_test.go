@@ -41,10 +41,28 @@ type fullRig struct {
 	root string
 }
 
-func newFullRig(t *testing.T) fullRig {
-	r := fullRig{root: testRoot(t), rig: newRig(t)}
-	t.Cleanup(func() { must(t, r.Purge(context.Background())) })
-	return r
+// TestFullNodes takes its tests in turn through one pool, which copies the root only once.
+func TestFullNodes(t *testing.T) {
+	root := testRoot(t)
+	shared := newRig(t)
+	t.Cleanup(func() { must(t, shared.Purge(context.Background())) })
+	for _, tc := range []struct {
+		name string
+		test func(*testing.T, fullRig)
+	}{
+		{"a real system", isARealSystem},
+		{"packages", installsPackages},
+		{"images", makesImagesOfFullNodes},
+		{"NFS", sharesAFolder},
+		{"Slurm", runsSlurm},
+		{"no room", refusesANodeBeyondTheRoom},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			own := *shared
+			own.t = t
+			tc.test(t, fullRig{&own, root})
+		})
+	}
 }
 
 func (r fullRig) spec(name string, host byte) spec.Spec {
@@ -76,8 +94,7 @@ func (r fullRig) reboot(id string, l login) login {
 
 const standInsUsed = "cut -d' ' -f1 /run/azrig/stand-ins | uniq | xargs; : >/run/azrig/stand-ins"
 
-func TestAFullNodeIsARealSystem(t *testing.T) {
-	r := newFullRig(t)
+func isARealSystem(t *testing.T, r fullRig) {
 	s := r.spec("vm", 1)
 	s.Hardware, s.SSHPort = spec.Hardware{GPUs: 2, GPUModel: "H100", IBPorts: 1, Disks: someDisks()}, 2222
 	l := r.boot(s)
@@ -100,8 +117,7 @@ func TestAFullNodeIsARealSystem(t *testing.T) {
 	equal(t, r.boot(s).run("cat /var/stops"), "stopped\nstopped")
 }
 
-func TestAFullNodeInstallsPackages(t *testing.T) {
-	r := newFullRig(t)
+func installsPackages(t *testing.T, r fullRig) {
 	l := r.boot(r.spec("vm", 1))
 	const install = `install() { sudo DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $1 &>log || cat log; }; `
 	equal(t, l.run(install+`: >/run/azrig/stand-ins; sudo apt-get update >/dev/null; install cron
@@ -112,8 +128,7 @@ func TestAFullNodeInstallsPackages(t *testing.T) {
 		"azrig: mount.cifs only stood in: a rehearsal node cannot really run it\nmount.cifs")
 }
 
-func TestAnImageOfAFullNodeBootsFullNodes(t *testing.T) {
-	r := newFullRig(t)
+func makesImagesOfFullNodes(t *testing.T, r fullRig) {
 	const identity = "cat /etc/machine-id /etc/ssh/ssh_host_ed25519_key.pub"
 	l := r.boot(r.spec("builder", 1))
 	before := strings.Fields(l.run(identity))
@@ -137,8 +152,7 @@ func TestAnImageOfAFullNodeBootsFullNodes(t *testing.T) {
 	}
 }
 
-func TestNFSStandInsShareAFolder(t *testing.T) {
-	r := newFullRig(t)
+func sharesAFolder(t *testing.T, r fullRig) {
 	apart := r.spec("apart", 3)
 	apart.Network = "other"
 	head, client := r.boot(r.spec("head", 1)), r.boot(r.spec("client", 2))
@@ -175,8 +189,7 @@ NodeName=gpu[1-2] CPUs=96 Gres=gpu:2
 PartitionName=all Nodes=ALL Default=YES
 `
 
-func TestSlurmRunsOnFullNodes(t *testing.T) {
-	r := newFullRig(t)
+func runsSlurm(t *testing.T, r fullRig) {
 	var head login
 	for i, name := range []string{"gpu1", "gpu2", "head"} {
 		s, daemon := r.spec(name, byte(i+1)), "slurmctld"
@@ -200,7 +213,7 @@ func TestFullNodesAsAnOrdinaryUser(t *testing.T) {
 	must(t, err)
 	t.Cleanup(func() { eventually(t, "an empty cgroup", func() bool { return os.Remove(cgroup) == nil }) })
 	setUp := fmt.Sprintf("touch root.tar; mount --bind '%s' root.tar; export %s=$PWD/root.tar\n", root, rootVariable)
-	const test = "TestAFullNodeIsARealSystem"
+	const test = "TestFullNodes$/real"
 	for _, tc := range []struct{ setUp, want string }{
 		{"", "full nodes need real users: run azrig as root, or install newuidmap"},
 		{subordinate, "full nodes need a cgroup (version 2) of their own"},
@@ -230,8 +243,9 @@ func TestRoomIsTheTightestLimit(t *testing.T) {
 	}
 }
 
-func TestAFullNodeBeyondTheRoomIsRefused(t *testing.T) {
-	r := newFullRig(t)
+func refusesANodeBeyondTheRoom(t *testing.T, r fullRig) {
+	usual := r.room
+	t.Cleanup(func() { r.room = usual })
 	r.room = func() (spec.Room, error) { return spec.Room{Nodes: 1, Limit: "a test"}, nil }
 	silent := r.spec("silent", 1)
 	silent.NoSSH = true
