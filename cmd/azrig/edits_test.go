@@ -3,25 +3,19 @@
 package main
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
-
-	"azrig/internal/testenv"
 )
 
 var (
@@ -33,7 +27,6 @@ var (
 // their files and the image must then be those of a fresh build of the final
 // config, and an edit that was refused must have changed nothing.
 func TestEdits(t *testing.T) {
-	needNodes(t)
 	t.Parallel()
 	var mu sync.Mutex
 	tally := map[string]int{}
@@ -41,7 +34,7 @@ func TestEdits(t *testing.T) {
 	for seed := *editSeed; seed < *editSeed+uint64(*editRuns); seed++ {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			t.Parallel()
-			outcomes := tryEdits(rand.New(rand.NewPCG(seed, 0)), newDesk(t), newDesk(t))
+			outcomes := tryEdits(rand.New(rand.NewPCG(seed, 0)), desk{newWorkstation(t)}, desk{newWorkstation(t)})
 			mu.Lock()
 			defer mu.Unlock()
 			for _, outcome := range outcomes {
@@ -52,7 +45,7 @@ func TestEdits(t *testing.T) {
 }
 
 // tryEdits returns how each build of an edit ended.
-func tryEdits(random *rand.Rand, edited, fresh *desk) (outcomes []string) {
+func tryEdits(random *rand.Rand, edited, fresh desk) (outcomes []string) {
 	m := newModel(random)
 	// An image's first build may fail too, and leave its VM to be edited.
 	m.steps[len(m.steps)-1].broken = random.IntN(3) == 0
@@ -111,33 +104,18 @@ func (s seen) dropLeftovers(fresh seen) {
 	}
 }
 
-// desk is a folder with a local cloud of its own.
-type desk struct {
-	*testing.T
-	dir string
-}
+// desk is a workstation whose config is a model's.
+type desk struct{ workstation }
 
-func newDesk(t *testing.T) *desk {
-	d := &desk{T: t, dir: t.TempDir()}
-	if err := os.WriteFile(filepath.Join(d.dir, "hpcadmin_id_rsa"), testenv.NewKey(t), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { d.run([]int{0}, "rehearsal", "reset", "--yes") })
-	return d
-}
-
-func (d *desk) run(allowed []int, args ...string) (code int, stdout []byte) {
+// try runs a command that must exit with one of the allowed codes.
+func (d desk) try(allowed []int, args ...string) (code int, stdout []byte) {
 	d.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
-	defer cancel()
 	var stderr strings.Builder
-	command := exec.CommandContext(ctx, "azrig", args...)
-	command.Dir = d.dir
-	command.Env = append(os.Environ(), testenv.Reviewer(), "AZRIG_REHEARSAL_HOME="+filepath.Join(d.dir, ".cloud"))
+	command := d.command(append([]string{"--debug=false"}, args...)...)
 	command.Stderr = &stderr
 	stdout, err := command.Output()
-	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && !exited {
-		d.Fatal(err)
+	if _, exited := errors.AsType[*exec.ExitError](err); !exited {
+		d.check(err)
 	}
 	code = command.ProcessState.ExitCode()
 	if !slices.Contains(allowed, code) {
@@ -149,30 +127,27 @@ func (d *desk) run(allowed []int, args ...string) (code int, stdout []byte) {
 	return code, stdout
 }
 
-func (d *desk) write(m model) {
+func (d desk) configure(m model) {
 	for name, content := range m.files() {
-		path := filepath.Join(d.dir, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o755)); err != nil {
-			d.Fatal(err)
-		}
+		d.write(name, content)
 	}
 }
 
-func (d *desk) build(m model, allowed ...int) int {
+func (d desk) build(m model, allowed ...int) int {
 	d.Helper()
-	d.write(m)
-	code, _ := d.run(allowed, append([]string{"build", "--local", "--yes", "--prune"}, m.variables()...)...)
+	d.configure(m)
+	code, _ := d.try(allowed, append([]string{"build", "--yes", "--prune"}, m.variables()...)...)
 	d.Logf("the build exited with %d", code)
 	return code
 }
 
 // result returns the cluster's hosts, or one that has booted the image.
-func (d *desk) result(m model) seen {
+func (d desk) result(m model) seen {
 	if !m.makesImage() {
 		return d.hosts(m)
 	}
-	flags := append([]string{"--local", "-c", "trial.hcl"}, m.variables()...)
-	d.run([]int{0}, append([]string{"build"}, flags...)...)
+	flags := append([]string{"-c", "trial.hcl"}, m.variables()...)
+	d.run(append([]string{"build"}, flags...)...)
 	all := d.look(flags)
 	for name, host := range all {
 		host.Image = "" // its version counts the builds
@@ -181,12 +156,12 @@ func (d *desk) result(m model) seen {
 	return all
 }
 
-func (d *desk) hosts(m model) seen {
-	d.write(m)
-	return d.look(append([]string{"--local"}, m.variables()...))
+func (d desk) hosts(m model) seen {
+	d.configure(m)
+	return d.look(m.variables())
 }
 
-func (d *desk) look(flags []string) seen {
+func (d desk) look(flags []string) seen {
 	var status struct {
 		Hosts []struct{ Name, Resource, Size, Image string }
 	}
@@ -216,9 +191,9 @@ func (d *desk) look(flags []string) seen {
 	return all
 }
 
-func (d *desk) decode(into any, args []string) {
+func (d desk) decode(into any, args []string) {
 	d.Helper()
-	_, stdout := d.run([]int{0}, args...)
+	_, stdout := d.try([]int{0}, args...)
 	if err := json.Unmarshal(stdout, into); err != nil {
 		d.Fatalf("%s: %v\n%s", args, err, stdout)
 	}

@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -57,7 +55,6 @@ func scarceBuild() []string {
 
 func TestOneBuildEndsWithTheWantedHealthyNodes(t *testing.T) {
 	t.Parallel()
-	key := newKey(t)
 	// Each is the request or the line at which a build is killed, in the order in which they come.
 	const deletesInstances = `POST \S+/gpu/delete:`
 	points := []string{
@@ -73,11 +70,10 @@ func TestOneBuildEndsWithTheWantedHealthyNodes(t *testing.T) {
 	}
 	for name, kills := range journeys {
 		t.Run(name, func(t *testing.T) {
-			w := newWorkstation(t, key, "")
-			w.check(os.WriteFile(filepath.Join(w.dir, "main.hcl"), []byte(scarceConfig), 0o600))
+			w := withConfig(t, scarceConfig)
 			for _, at := range kills {
 				w.kill(at, scarceBuild()...)
-				w.check(os.RemoveAll(filepath.Join(w.dir, ".azrig")))
+				w.loseState()
 			}
 			output := w.run(scarceBuild()...)
 			if kills == nil {

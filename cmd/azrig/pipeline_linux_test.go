@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"syscall"
@@ -53,7 +51,7 @@ const (
 // TestKilledPipelineNeverPromotesABrokenImage kills build after build, each a little later
 // than the last and from a fresh checkout, and looks at what "latest" is after each.
 func TestKilledPipelineNeverPromotesABrokenImage(t *testing.T) {
-	w := newWorkstation(t, newKey(t), pipeline)
+	w := withBuilder(t, pipeline)
 	w.run("build")
 	for _, stage := range []struct{ release, at, versions string }{
 		{"broken", `PUT \S+/versions/1.0.1:`, "1.0.0 latest, 1.0.1 untested"},
@@ -67,12 +65,12 @@ func TestKilledPipelineNeverPromotesABrokenImage(t *testing.T) {
 		{"better", deletesTrial, "1.0.0, 1.0.1 untested, 1.0.2 latest"},
 		{"better", `DELETE \S+/versions/1.0.0:`, "1.0.1 untested, 1.0.2 latest"},
 	} {
-		w.check(os.RemoveAll(filepath.Join(w.dir, ".azrig")))
+		w.loseState()
 		w.kill(stage.at, "build", "--var", "release="+stage.release)
 		// A version that is being deleted may still be listed.
 		w.expect(w.versions(), `^(1.0.0, )?`+stage.versions+`$`, "")
 	}
-	w.check(os.RemoveAll(filepath.Join(w.dir, ".azrig")))
+	w.loseState()
 	w.expect(w.run("build", "--var", "release=better"), `Already captured: image golden 1.0.2`, `PUT \S+/deployments/azrig-`)
 	w.expect(w.versions(), `^1.0.2 latest$`, "")
 	w.expect(w.run("status", "--var", "release=better"), `has no hosts`, "")
@@ -81,7 +79,7 @@ func TestKilledPipelineNeverPromotesABrokenImage(t *testing.T) {
 
 // A scheduler that cancels a job sends SIGTERM, and then nobody carries on.
 func TestATerminatedBuildLeavesNoTemporaryMachine(t *testing.T) {
-	w := newWorkstation(t, newKey(t), pipeline)
+	w := withBuilder(t, pipeline)
 	w.expect(w.terminate("works on trial: running", "release=slow"), `(?s)virtualMachines trial: deleted.*exit status 130$`, `still running`)
 	w.expect(w.run("status", "--var", "release=slow"), `(?s)has no hosts.*It is not promoted`, `running on trial`)
 	// By then the build has failed, and is about to delete the machine. A late signal finds it ended.

@@ -1,10 +1,6 @@
 package main
 
-import (
-	"os"
-	"path/filepath"
-	"testing"
-)
+import "testing"
 
 const shrinkingConfig = `
 cluster "c" {
@@ -33,10 +29,8 @@ check "health" {
 func TestKilledShrinkingLeavesNoHostBilledUnseen(t *testing.T) {
 	t.Parallel()
 	const recordsCount = `PUT \S+/deployments/azrig-`
-	key := newKey(t)
 	built := func(t *testing.T) workstation {
-		w := newWorkstation(t, key, "")
-		w.check(os.WriteFile(filepath.Join(w.dir, "main.hcl"), []byte(shrinkingConfig), 0o600))
+		w := withConfig(t, shrinkingConfig)
 		w.run("build")
 		return w
 	}
