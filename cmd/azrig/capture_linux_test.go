@@ -56,40 +56,41 @@ func killPoints() []killPoint {
 	}
 }
 
-// inPairs gives each point of the first half a build in common with one of the second, so
-// that the run which takes up the first gets far before it is killed. -exhaustive takes each alone too.
-func inPairs(points []killPoint) (journeys [][]killPoint) {
-	half := len(points) / 2
-	for i := range half {
-		journeys = append(journeys, []killPoint{points[i], points[half+i]})
+// deal gives each build two or three of the points, as far apart as they can be, so that the
+// run which takes up one gets far before it is killed. -exhaustive takes each point alone too.
+func deal(points []killPoint) [][]killPoint {
+	builds := make([][]killPoint, len(points)/2)
+	for i, point := range points {
+		builds[i%len(builds)] = append(builds[i%len(builds)], point)
 	}
-	journeys = slices.AppendSeq(journeys, slices.Chunk(points[2*half:], 1))
 	if *exhaustive {
-		journeys = slices.AppendSeq(journeys, slices.Chunk(points, 1))
+		builds = slices.AppendSeq(builds, slices.Chunk(points, 1))
 	}
-	return journeys
+	return builds
 }
 
 func pointNames(points []killPoint) string {
-	return strings.Join(list.Map(points, func(p killPoint) string { return p.name }), " and ")
+	return strings.Join(list.Map(points, func(p killPoint) string { return p.name }), ", ")
 }
 
 // TestKilledCaptureEndsInOneGoodImage kills a build at each stage, for each
 // kind of target, and builds again with and without the local state.
 func TestKilledCaptureEndsInOneGoodImage(t *testing.T) {
 	t.Parallel()
-	for i, journey := range inPairs(killPoints()) {
-		for j, target := range []string{"gallery", "managed"} {
-			for k, state := range []string{"kept", "lost"} {
+	for j, target := range []string{"gallery", "managed"} {
+		for k, state := range []string{"kept", "lost"} {
+			var taken []killPoint
+			for i, point := range killPoints() {
 				// Half the combinations still pair each stage with each target and each state.
-				taken := (i+j+k)%2 == 0 || *exhaustive
-				points := list.Filter(journey, func(p killPoint) bool { return p.only == target || p.only == "" && taken })
-				if len(points) == 0 {
-					continue
+				if point.only == target || point.only == "" && ((i+j+k)%2 == 0 || *exhaustive) {
+					taken = append(taken, point)
 				}
+			}
+			for _, points := range deal(taken) {
 				t.Run(pointNames(points)+"/"+target+"/state "+state, func(t *testing.T) {
 					w := withBuilder(t, fmt.Sprintf("image \"golden\" {\nfrom = vm.builder\nresource_group = \"images\"\nmanaged = %t\n}\n", target == "managed"))
-					build := []string{"build", "--var", fmt.Sprint("hold=", points[0].at == agentRuns)}
+					hold := slices.ContainsFunc(points, func(p killPoint) bool { return p.at == agentRuns })
+					build := []string{"build", "--var", fmt.Sprint("hold=", hold)}
 					w.interrupt(points, state == "lost", build...)
 					w.expectOneGoodImage()
 					w.expect(w.run(build...), `Already captured`, writes)
@@ -102,7 +103,7 @@ func TestKilledCaptureEndsInOneGoodImage(t *testing.T) {
 func TestKilledCaptureCommandCarriesOn(t *testing.T) {
 	t.Parallel()
 	stages := []string{"tagged", "deprovisioned", "creating", "deleting"}
-	for _, points := range inPairs(list.Filter(killPoints(), func(p killPoint) bool { return slices.Contains(stages, p.name) })) {
+	for _, points := range deal(list.Filter(killPoints(), func(p killPoint) bool { return slices.Contains(stages, p.name) })) {
 		t.Run(pointNames(points), func(t *testing.T) {
 			w := withBuilder(t, "")
 			w.run("build")
