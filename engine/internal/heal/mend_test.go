@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
 	"azrig/engine/internal/enginetest"
 	"azrig/engine/internal/enginetest/trace"
+	"azrig/engine/internal/event"
 	"azrig/engine/internal/hosts"
 	"azrig/resources"
 	"azrig/resources/azure"
@@ -110,6 +112,16 @@ func TestAHostIsRebootedOnceAndThenReplacedBeforeItIsDeleted(t *testing.T) {
 	enginetest.Expect(t, len(w.mender.Removed), "1")
 }
 
+func TestEachTryIsARoundOfReplacing(t *testing.T) {
+	w := newWorld(t, replace, "tries = 2")
+	for try, name := range []string{"gpu0", "gpu1"} {
+		w.mend(t, failing(name), true)
+		w.Expect(t, "drain", fmt.Sprintf("info: Replacing %s, which failed check gpus (try %d of 2)", name, try+1), "rescale", "delete", name+" replaced")
+	}
+	w.mend(t, failing("gpu2"), false)
+	w.Expect(t, "drain", "warning: Check gpus still fails after 2 tries", "warning: Keeping gpu2")
+}
+
 func TestReplacingKeepsWithinTheQuota(t *testing.T) {
 	w := newWorld(t, replace, "tolerate = 2")
 	w.room = 1
@@ -147,6 +159,22 @@ func TestHostsAreKeptWhenAllFail(t *testing.T) {
 	report.Results[0].Reason = "ecc"
 	w.mend(t, report, false)
 	w.Expect(t, "drain", "warning: Keeping gpu0, gpu1, gpu2, gpu3 | Without them 4 of 4 hosts would be missing, and check gpus tolerates 3.")
+}
+
+func TestLikeEvidenceOnThreeHostsIsNotBlamedOnTheHardware(t *testing.T) {
+	w := newWorld(t, drop, "tolerate = 1")
+	w.snapshot.Hosts = w.snapshot.Hosts[:3]
+	w.cluster = hosts.New(w.mender.Config, w.snapshot)
+	judge := Judge(w.mender.Config.Steps[0], w.cluster, &event.Sink{})
+	report := failing("gpu0", "gpu1", "gpu2")
+	for i, result := range report.Results {
+		judged, err := judge(result.Host, strings.NewReader(diskEvidence(1)))
+		enginetest.Must(t, err)
+		report.Results[i].Outcome = judged.Outcome
+		report.Results[i].Reason = judged.Summary
+	}
+	w.mend(t, report, false)
+	w.Expect(t, "warning: Every host fails check gpus in the same way")
 }
 
 func TestOnlyAVerdictOnTheClustersOwnScaleSetIsMended(t *testing.T) {
