@@ -79,6 +79,20 @@ func (d *Deployment) shrink(ctx context.Context, failed bool) error {
 	return d.Cloud.DeleteInstances(ctx, d.Config.Cluster, doomed, d.Events.Progress)
 }
 
+// setsToRetry names the scale sets that would keep a host which has failed in Azure.
+func (d *Deployment) setsToRetry() (names []string) {
+	stays := func(vm azure.Host) bool {
+		return !slices.ContainsFunc(d.surplus, func(h *hosts.Host) bool { return h.VM.VMID == vm.VMID })
+	}
+	for _, m := range d.Config.Cluster.Machines {
+		failed := list.Filter(d.Existing.HostsOf(m.Name), func(vm azure.Host) bool { return vm.State == azure.Failed })
+		if d.Existing.CanSwap(&m) && slices.ContainsFunc(failed, stays) {
+			names = append(names, m.Name)
+		}
+	}
+	return names
+}
+
 // remarkOnCounts says where a scale set or a pool is not of the size that the config gives.
 func (d *Deployment) remarkOnCounts() {
 	for _, m := range d.Config.Cluster.Machines {

@@ -114,6 +114,7 @@ type Deployment struct {
 // CloudOptions adds a resize, the secrets that have changed and the notes to the operator's options.
 func (d *Deployment) CloudOptions() azure.DeployOptions {
 	options := azure.DeployOptions{Replace: d.Replace, Prune: d.Prune, Adopt: d.Adopt, Rotated: d.Secrets.Rotated, Notes: hosts.Notes(d.Config)}
+	options.Retry = d.setsToRetry()
 	if d.Resize != nil {
 		options.Holds = map[string]azure.Hold{d.Resize.Machine: {Count: d.Resize.Count}}
 	}

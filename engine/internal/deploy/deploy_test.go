@@ -140,6 +140,17 @@ func TestFailedHostsGoBeforeTheDeploymentAndOthersAfterIt(t *testing.T) {
 	c.Expect(t, "info: Accepted", "delete [hpc0]", "deploy")
 }
 
+func TestASetIsWrittenAgainForFailedHostsThatStay(t *testing.T) {
+	for failed, want := range []string{"[]", "[]", "[]", "[hpc]", "[hpc]"} {
+		d, _ := newDeployment(t)
+		for i := range failed {
+			d.Existing.Hosts[1+i].State = azure.Failed
+		}
+		enginetest.Must(t, d.PlanCounts())
+		enginetest.Expect(t, d.CloudOptions().Retry, want)
+	}
+}
+
 func TestADeploymentRemarksOnWhatItLeaves(t *testing.T) {
 	d, c := newDeployment(t, enginetest.Machine("vm", "builder"), enginetest.Block("image", "node", "from = vm.builder"))
 	c.deployed.Orphans = []azure.Resource{

@@ -37,6 +37,9 @@ type DeployOptions struct {
 	Only []string
 	// Holds sets the counts of scale sets and pools, by name. It deletes no instance.
 	Holds map[string]live.Hold
+	// Retry names scale sets that have failed instances. A set's own state tells only
+	// of the last operation on it, which may have been about other instances.
+	Retry []string
 	// Spares asks for so many instances beyond a scale set's count or, if negative, so many fewer.
 	Spares map[string]int
 	// Capacities asks for exactly so many instances, and leaves the count for later

@@ -71,6 +71,8 @@ func changeFrom(p *Plan, differences []diff.Difference, e *live.Existing) Change
 	change := Change{Action: Update, Reasons: describe(differences)}
 	if e.Unfinished() {
 		change.Reasons = append(change.Reasons, "it is in the state "+e.Provisioning)
+	} else if e.Is(arm.TypeScaleSet) && api.ContainsFold(p.Options.Retry, e.Name) {
+		change.Reasons = append(change.Reasons, "it has instances in the state Failed")
 	}
 	change.Restarts = p.neverProvisioned[e] == nil && slices.ContainsFunc(differences, func(d diff.Difference) bool { return d.Rule == arm.Restarts })
 	return change
