@@ -125,7 +125,7 @@ pci_devices() {
 	local vendor=$1 class=$2 device
 	for device in /sys/bus/pci/devices/*; do
 		if [[ -r $device/vendor && $(<"$device/vendor") == "$vendor" && $(<"$device/class") =~ ^$class ]]; then
-			cat "$device/device"
+			say "$(<"$device/device")"
 		fi
 	done
 }

@@ -109,7 +109,7 @@ func (m *Member) Greeted() {
 
 // readKey reads the keeper's key and its list of hosts.
 func (m *Member) readKey(ctx context.Context) error {
-	private, err := m.keptKey(ctx)
+	private, list, err := m.kept(ctx)
 	if err != nil {
 		return err
 	}
@@ -118,27 +118,30 @@ func (m *Member) readKey(ctx context.Context) error {
 		m.Notice(fmt.Sprintf("its ~/.ssh/id_rsa cannot be the cluster's key (%v), so hosts get none", err))
 		return nil
 	}
-	list, err := m.call(ctx, "show_known_hosts")
-	if err != nil {
-		return err
-	}
 	m.Ring.known.startFrom(list)
 	m.Ring.private = private
 	m.Ring.public = public
 	return nil
 }
 
-// keptKey makes a key if the keeper has none. Another build's may get there first.
-func (m *Member) keptKey(ctx context.Context) (string, error) {
-	private, err := m.call(ctx, "keep", "private=")
+// kept makes a key if the keeper has none. Another build's may get there first.
+func (m *Member) kept(ctx context.Context) (private, list string, err error) {
+	private, list, err = m.offer(ctx, "")
 	if err != nil || private != "" {
-		return private, err
+		return private, list, err
 	}
-	private, err = remote.NewKey()
+	fresh, err := remote.NewKey()
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
-	return m.call(ctx, "keep", "private="+private)
+	return m.offer(ctx, fresh)
+}
+
+// offer has the keeper take a key, unless it has one or the key is empty.
+func (m *Member) offer(ctx context.Context, key string) (private, list string, err error) {
+	answer, err := m.call(ctx, "keep; show_known_hosts", "private="+key)
+	private, list, _ = strings.Cut(answer, runner.OutputMark)
+	return private, list, err
 }
 
 // SendHostKeys gives the host the lines that it lacks.

@@ -6,7 +6,7 @@
 
 set -e
 umask 077
-mkdir -p ~/.ssh "$folder"
+[[ -d ~/.ssh && -d $folder ]] || mkdir -p ~/.ssh "$folder"
 cd ~/.ssh
 
 # Prints the private key. Given one, it first installs that, unless there is one.

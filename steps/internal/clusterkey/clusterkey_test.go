@@ -43,7 +43,7 @@ func (h *fakeHost) Help(_ context.Context, helper runner.Helper) error {
 // share takes hosts through a run. The first is the keeper, and has that key.
 func share(t *testing.T, key string, leftOut bool, hosts ...*fakeHost) (notices string) {
 	synctest.Test(t, func(t *testing.T) {
-		hosts[0].answers = map[string]string{"keep": key, "show_known_hosts": "old key-of-old azrig 1\n", "relay_known_hosts": "far key-of-far azrig 2\n"}
+		hosts[0].answers = map[string]string{"keep; show_known_hosts": key + runner.OutputMark + "old key-of-old azrig 1\n", "relay_known_hosts": "far key-of-far azrig 2\n"}
 		ring := NewRing(len(hosts), hosts[0].name, leftOut)
 		var workers sync.WaitGroup
 		for _, host := range hosts {
