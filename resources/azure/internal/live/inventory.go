@@ -3,12 +3,12 @@ package live
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
 	"time"
 
+	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/tag"
@@ -82,19 +82,20 @@ func (s *Survey) notes(kinds map[resources.Kind]Kind) []tag.Note {
 
 // hostsOf returns the hosts of some machines, in their order. It reads those of one kind together.
 func (c *Reader) hostsOf(ctx context.Context, s *Survey, machines []resources.Machine) (all []Host, err error) {
-	members := map[resources.Kind][]*Existing{}
-	for _, m := range machines {
-		members[m.Kind] = append(members[m.Kind], s.Members(c.Kinds[m.Kind], m)...)
+	members := list.Map(machines, func(m resources.Machine) []*Existing { return s.Members(c.Kinds[m.Kind], m) })
+	ofKind := map[resources.Kind][]*Existing{}
+	for i, m := range machines {
+		ofKind[m.Kind] = append(ofKind[m.Kind], members[i]...)
 	}
 	hosts := map[resources.Kind]map[*Existing][]Host{}
-	for kind := range members {
-		hosts[kind], err = c.Kinds[kind].Hosts(ctx, s, members[kind])
+	for kind := range ofKind {
+		hosts[kind], err = c.Kinds[kind].Hosts(ctx, s, ofKind[kind])
 		if err != nil {
 			return nil, err
 		}
 	}
-	for _, m := range machines {
-		for _, e := range s.Members(c.Kinds[m.Kind], m) {
+	for i, m := range machines {
+		for _, e := range members[i] {
 			for _, h := range hosts[m.Kind][e] {
 				h.Machine = m.Name
 				all = append(all, h)
@@ -127,43 +128,4 @@ func (c *Reader) Exists(ctx context.Context, cluster resources.Cluster, name str
 	}
 	inventory, err := c.Inventory(ctx, cluster)
 	return slices.ContainsFunc(inventory.Hosts, func(h Host) bool { return strings.EqualFold(h.Name, name) }), err
-}
-
-// Hold is a scale set's or pool's count where that was set outside the config. It is kept
-// as a tag, and lapses when the configured count changes.
-type Hold struct {
-	Count int
-	// Dropped is how many unhealthy hosts it leaves out.
-	Dropped int
-}
-
-const holdFormat = "%d hosts, %d dropped, %d configured"
-
-// Hold returns the count that a scale set is held at, if it is.
-func (e *Existing) Hold(m resources.Machine) (h Hold, ok bool) {
-	var configured int
-	_, err := fmt.Sscanf(api.Value(e).Tags.Get(tag.Count), holdFormat, &h.Count, &h.Dropped, &configured)
-	return h, err == nil && configured == m.Count
-}
-
-func (s *Survey) holds(kinds map[resources.Kind]Kind) (holds map[string]Hold) {
-	for _, m := range s.Cluster.Machines {
-		k := kinds[m.Kind]
-		names := k.Names(m)
-		if len(names) == 0 { // a vm without instances
-			continue
-		}
-		if hold, ok := s.Find(k.Type(), names[0]).Hold(m); ok {
-			if holds == nil {
-				holds = map[string]Hold{}
-			}
-			holds[m.Name] = hold
-		}
-	}
-	return holds
-}
-
-// Tag returns the hold as its tag has it, for a machine of a configured count.
-func (h Hold) Tag(configured int) string {
-	return fmt.Sprintf(holdFormat, h.Count, h.Dropped, configured)
 }
