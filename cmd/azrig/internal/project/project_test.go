@@ -4,8 +4,12 @@ import (
 	"bytes"
 	"errors"
 	"os"
+	"reflect"
 	"strings"
 	"testing"
+	"testing/fstest"
+
+	"github.com/google/go-cmp/cmp"
 
 	"azrig/cmd/azrig/internal/ui"
 	"azrig/engine/config"
@@ -30,6 +34,42 @@ func TestAFolderMustHoldExactlyOneConfig(t *testing.T) {
 	_ = os.WriteFile("config.json", nil, 0o600)
 	if _, err := p.Path(); err == nil || !strings.Contains(err.Error(), "choose one with -c") {
 		t.Errorf("with two: %v", err)
+	}
+}
+
+func TestCommandsOnAClusterReadTheSameConfigWithAndWithoutItsScripts(t *testing.T) {
+	p, _ := inEmptyFolder(t)
+	const text = `
+cluster "lab" { admin_user = "ops" }
+host "one" {
+  address = "192.0.2.1"
+  tags    = ["all"]
+}
+step "setup" {
+  script = "setup.sh"
+  deps   = ["words"]
+  tag    = "all"
+}
+check "health" { tag = "all" }
+`
+	read := func() Loaded {
+		loaded, err := p.Read(WithoutScripts)
+		if err != nil || loaded.Diagnostics.HasErrors() {
+			t.Fatal(err, loaded.Diagnostics)
+		}
+		return loaded
+	}
+	if err := os.WriteFile("main.hcl", []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	without := read()
+	if err := os.CopyFS("scripts", fstest.MapFS{"setup.sh": {Data: []byte("true")}, "words": {Data: []byte("a dep")}}); err != nil {
+		t.Fatal(err)
+	}
+	everyField := cmp.Exporter(func(reflect.Type) bool { return true })
+	noFunctions := cmp.FilterPath(func(path cmp.Path) bool { return path.Last().Type().Kind() == reflect.Func }, cmp.Ignore())
+	if diff := cmp.Diff(without, read(), everyField, noFunctions); diff != "" {
+		t.Errorf("the scripts make a difference (-without +with):\n%s", diff)
 	}
 }
 
