@@ -34,11 +34,20 @@ func TestEveryExampleIsBuiltInAndValid(t *testing.T) {
 					t.Fatalf("azrig %s: %v\n%s", strings.Join(args, " "), err, output)
 				}
 			}
-			err := fs.WalkDir(os.DirFS(filepath.Join("../../examples", folder.Name())), ".", func(name string, _ fs.DirEntry, err error) error {
-				if _, missing := os.Stat(filepath.Join(dir, name)); (missing != nil) != leftByABuild.MatchString(name) {
+			err := fs.WalkDir(os.DirFS(filepath.Join("../../examples", folder.Name())), ".", func(name string, entry fs.DirEntry, err error) error {
+				if err != nil {
+					return err
+				}
+				copied := filepath.Join(dir, name)
+				_, missing := os.Stat(copied)
+				if (missing != nil) != leftByABuild.MatchString(name) {
 					t.Errorf("%s: copied is %t; see the patterns in examples/examples.go", name, missing == nil)
 				}
-				return err
+				// So a transcript that builds a copy of the folder builds what init writes.
+				if missing == nil && !entry.IsDir() && readText(t, copied) != readText(t, filepath.Join("../../examples", folder.Name(), name)) {
+					t.Errorf("init has changed %s", name)
+				}
+				return nil
 			})
 			if err != nil {
 				t.Fatal(err)
