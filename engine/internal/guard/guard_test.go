@@ -21,7 +21,7 @@ func newConfig(t *testing.T) *config.Config {
 	const writes = `managed_identity = { role = "contributor" }`
 	return enginetest.Config(t, "", enginetest.Machine("vm", "plain"), enginetest.Machine("vm", "reader", `managed_identity = { role = "reader" }`),
 		enginetest.Machine("vm", "writer", writes), enginetest.Machine("vm", "captured", writes), enginetest.Machine("vm", "unwanted", writes),
-		enginetest.Machine("vm", "keyless", writes, `password = "Long-enough-1234"`))
+		enginetest.Machine("vm", "keyless", writes, `password = "Long-enough-1234"`), enginetest.Machine("vm", "roleless", "managed_identity = true"))
 }
 
 func TestAnIdentityThatCannotBeGuardedIsRefused(t *testing.T) {

@@ -151,16 +151,21 @@ func TestWhatTheOperatorCannotCapture(t *testing.T) {
 	w := newWorld(t)
 	w.configure(t, enginetest.Machine("scale_set", "hpc", "instances = 1"), enginetest.Machine("vm", "absent"))
 	w.deploy()
+	w.project.Existing.Hosts = append(w.project.Existing.Hosts, enginetest.VM("hpc", "hpc000000", "10.0.0.6", ""))
 	w.project.Existing.Resources[1].Owned = false
 	for name, want := range map[string]string{
-		"typo":    `this config has no VM "typo"; its VMs are: absent, jump, builder`,
-		"hpc":     "hpc is a scale set or a pool",
-		"absent":  "the VM absent does not exist",
-		"jump":    "jump is the jump host, without which builder could not be reached",
-		"builder": "builder is not tagged as this cluster's",
+		"typo":      `this config has no VM "typo"; its VMs are: absent, jump, builder`,
+		"hpc":       "hpc is a scale set or a pool",
+		"hpc000000": "hpc000000 is a scale set or a pool, or part of one",
+		"absent":    "the VM absent does not exist",
+		"jump":      "jump is the jump host, without which hpc000000 could not be reached",
+		"builder":   "builder is not tagged as this cluster's",
 	} {
 		_, _, err := (&Manual{Project: w.project}).Plan(t.Context(), resources.Capture{VM: name})
 		enginetest.ExpectError(t, err, want)
+		if _, refused := errors.AsType[*azure.RefusedError](err); refused == (name == "typo") {
+			t.Errorf("%s: the error is a %T", name, err)
+		}
 	}
 	w.Expect(t)
 }
