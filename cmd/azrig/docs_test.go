@@ -43,7 +43,7 @@ func guides(t *testing.T) []string {
 // TestEveryGuideIsFollowed holds the transcripts to the guides: one of them must
 // run all of a guide's commands, in the order of the page.
 func TestEveryGuideIsFollowed(t *testing.T) {
-	scripts, _ := filepath.Glob("testdata/script/*.txtar")
+	scripts, _ := filepath.Glob("testdata/*/*.txtar")
 	follow := regexp.MustCompile(`(?m)^follow \$GUIDES/(\S+) '([^']+)'`)
 	followed := map[string][]string{}
 	for _, script := range scripts {

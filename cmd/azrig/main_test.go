@@ -61,7 +61,12 @@ func TestNothingIsRehearsedWhereNodesCannotRun(t *testing.T) {
 	}
 }
 
-// TestTranscripts runs each file of testdata/script in a rehearsal home of its
+func TestTranscripts(t *testing.T) { runTranscripts(t, "testdata/script") }
+
+// TestSlurm's transcripts take minutes, so they do not queue behind the others.
+func TestSlurm(t *testing.T) { runTranscripts(t, "testdata/slurm") }
+
+// runTranscripts runs each file of a folder in a rehearsal home of its
 // own. Besides the commands of package transcript, a script has:
 //
 //	needs nodes        skip under -short; and skip, or fail in CI, where nodes cannot run.
@@ -72,7 +77,7 @@ func TestNothingIsRehearsedWhereNodesCannotRun(t *testing.T) {
 //	                   among them any that the line goes on to name
 //	$EXAMPLES          the examples folder
 //	$GUIDES            the folder of the manual's guides
-func TestTranscripts(t *testing.T) {
+func runTranscripts(t *testing.T, dir string) {
 	t.Parallel()
 	examples, err := filepath.Abs("../../examples")
 	if err != nil {
@@ -81,7 +86,7 @@ func TestTranscripts(t *testing.T) {
 	commands := transcript.Commands()
 	commands["needs"] = needs
 	testscript.Run(t, testscript.Params{
-		Dir: "testdata/script", Cmds: commands, UpdateScripts: *update, RequireUniqueNames: true,
+		Dir: dir, Cmds: commands, UpdateScripts: *update, RequireUniqueNames: true,
 		Setup: func(env *testscript.Env) error {
 			home := filepath.Join(env.WorkDir, ".cloud")
 			env.Setenv("AZRIG_REHEARSAL_HOME", home)
