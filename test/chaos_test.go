@@ -50,7 +50,7 @@ echo "end $2 $boot" >>"/var/tmp/$1"
 func TestChaos(t *testing.T) {
 	azrig := binary(t)
 	t.Parallel()
-	hosts, err := fleet.Start(3)
+	hosts, err := fleet.StartQuick(3)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -18,7 +18,7 @@ func TestOutputOfAnySizeStreamsToDisk(t *testing.T) {
 	azrig := binary(t)
 	testenv.Programs(t, "time")
 	t.Parallel()
-	hosts, err := fleet.Start(1)
+	hosts, err := fleet.StartQuick(1)
 	if err != nil {
 		t.Fatal(err)
 	}

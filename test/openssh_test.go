@@ -3,7 +3,6 @@
 package test
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -93,7 +92,7 @@ func TestOpenSSH(t *testing.T) {
 		ts.Check(err)
 	}
 	testscript.Run(t, testscript.Params{Dir: "testdata", Cmds: commands, Setup: func(env *testscript.Env) error {
-		hosts, err := fleet.Start(2)
+		hosts, err := fleet.StartQuick(2)
 		if err != nil {
 			return err
 		}
@@ -112,7 +111,7 @@ func TestOpenSSH(t *testing.T) {
 		env.Setenv("FLEET", hosts.Dir)
 		env.Setenv("FLEET_NETWORK", hosts.Network())
 		transcript.Setup(env)
-		return errors.Join(hosts.QuickLogins(), addHosts(env.WorkDir, hosts))
+		return addHosts(env.WorkDir, hosts)
 	}})
 }
 

@@ -3,8 +3,11 @@
 package keys
 
 import (
+	"bytes"
 	"context"
+	"crypto/ed25519"
 	"encoding/json"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"maps"
@@ -20,6 +23,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/crypto/ssh"
 
 	"azrig/engine"
 	"azrig/engine/config"
@@ -45,23 +49,28 @@ func write(t *testing.T, path, text string) {
 	must(t, os.WriteFile(path, []byte(text), 0o600))
 }
 
-// Every desk has the same two keys, so that their clusters can be compared.
-var (
-	operatorKey = sync.OnceValues(remote.NewKey)
-	otherKey    = sync.OnceValues(remote.NewKey)
-)
+// keyPair returns the same pair for the same seed, so that the desks' clusters can be compared.
+func keyPair(t *testing.T, seed byte) (private, public string) {
+	block, err := ssh.MarshalPrivateKey(ed25519.NewKeyFromSeed(bytes.Repeat([]byte{seed}, ed25519.SeedSize)), "")
+	must(t, err)
+	private = string(pem.EncodeToMemory(block))
+	public, err = remote.PublicKeyOf(private)
+	must(t, err)
+	return private, public
+}
+
+const operatorSeed, otherSeed = 1, 2
+
+// rsaKey is for Machine Learning, which takes no other kind.
+var rsaKey = sync.OnceValues(remote.NewKey)
 
 var probed = sync.OnceValue(rehearsal.Probe)
 
 // newFolder has the files that the suites name.
 func newFolder(t *testing.T) string {
 	dir := t.TempDir()
-	key, err := operatorKey()
-	must(t, err)
-	other, err := otherKey()
-	must(t, err)
-	otherPublic, err := remote.PublicKeyOf(other)
-	must(t, err)
+	key, _ := keyPair(t, operatorSeed)
+	other, otherPublic := keyPair(t, otherSeed)
 	for name, text := range map[string]string{
 		"ops_id_rsa": key, "other_id_rsa": other, "wrong_hosts": "192.0.2.1 " + otherPublic + "\n",
 		"a.txt": "[cluster a]\n", "b.txt": "[cluster b]\n", "scripts/a.sh": "true\n", "scripts/b.sh": ":\n",
@@ -111,6 +120,11 @@ func newDesk(t *testing.T, e edit, nodes bool, faults ...string) *desk {
 	d.cloud, err = rehearsal.Open(rehearsal.Options{Home: filepath.Join(d.dir, ".cloud"), Group: "g", NoNodes: !nodes, Faults: faults})
 	must(t, err)
 	t.Cleanup(func() { must(t, errors.Join(d.cloud.Reset(context.Background()), d.cloud.Close())) })
+	if strings.Contains(e.before+e.after, "ml_compute") {
+		key, err := rsaKey()
+		must(t, err)
+		write(t, filepath.Join(d.dir, "ops_id_rsa"), key)
+	}
 	for _, group := range []string{"hub", "hub2"} {
 		if strings.Contains(e.before+e.after, `"`+group+`"`) {
 			must(t, d.cloud.Deploy(t.Context(), rehearsal.Deployment{Group: group, Template: []byte(surroundings)}))
@@ -362,11 +376,15 @@ func flatten(at string, v any) (lines []string) {
 		if strings.HasSuffix(at, ".allowSharedKeyAccess") || strings.HasSuffix(at, ".publicNetworkAccess") { // both are on by default
 			text = map[string]string{"false": "off", "Disabled": "off"}[text]
 		}
-		if (!incidental.MatchString(at) || configured.MatchString(at) && !strings.Contains(at, "-snic.")) && !slices.Contains([]string{"<nil>", "", "false", "None", "Allow"}, text) {
+		if !slices.Contains([]string{"<nil>", "", "false", "None", "Allow"}, text) && counts(at) {
 			lines = []string{strings.ToLower(guid.ReplaceAllStringFunc(at+" = "+text, func(s string) string { return keepRoles(at, s) }))}
 		}
 	}
 	return lines
+}
+
+func counts(at string) bool {
+	return !incidental.MatchString(at) || configured.MatchString(at) && !strings.Contains(at, "-snic.")
 }
 
 func keepRoles(at, id string) string {

@@ -13,7 +13,6 @@ import (
 	"azrig/engine/config"
 	"azrig/resources"
 	"azrig/resources/rehearsal"
-	"azrig/steps/remote"
 )
 
 // A view is something that azrig makes of a config, as text.
@@ -87,11 +86,8 @@ func secondBuild(t *testing.T, text string) string {
 // onExistingHost tells how a build goes that finds a host at 192.0.2.1.
 func onExistingHost(t *testing.T, text string) string {
 	d := newDesk(t, edit{after: text}, true)
-	key, err := operatorKey()
-	must(t, err)
-	public, err := remote.PublicKeyOf(key)
-	must(t, err)
-	_, err = d.cloud.StartHosts(t.Context(), "c", "ops", []string{public}, []rehearsal.Host{{Name: "m", Address: "192.0.2.1", Port: 22}})
+	_, public := keyPair(t, operatorSeed)
+	_, err := d.cloud.StartHosts(t.Context(), "c", "ops", []string{public}, []rehearsal.Host{{Name: "m", Address: "192.0.2.1", Port: 22}})
 	must(t, err)
 	return d.storyOf(text)
 }

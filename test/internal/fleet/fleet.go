@@ -42,15 +42,21 @@ type Fleet struct {
 	Nodes []string
 	// state is the fleet's private folder, seen from outside.
 	state string
+	quick bool
 }
 
 // Start starts the jump host and so many nodes. A reboot takes about 0.1 s.
-func Start(nodes int) (*Fleet, error) {
+func Start(nodes int) (*Fleet, error) { return start(nodes, false) }
+
+// StartQuick is [Start] for tests, whose logins need not cost what they usually do.
+func StartQuick(nodes int) (*Fleet, error) { return start(nodes, true) }
+
+func start(nodes int, quick bool) (*Fleet, error) {
 	dir, err := os.MkdirTemp("", "fleet")
 	if err != nil {
 		return nil, err
 	}
-	f := &Fleet{Dir: dir}
+	f := &Fleet{Dir: dir, quick: quick}
 	for i := range nodes {
 		f.Nodes = append(f.Nodes, fmt.Sprintf("node%03d", i+1))
 	}
@@ -80,17 +86,6 @@ func writeKey(path string) error {
 	return os.WriteFile(path, pem.EncodeToMemory(block), 0o600)
 }
 
-// QuickLogins has OpenSSH's client do without its post-quantum key exchange,
-// which is most of what a login costs it. The benchmarks keep the default.
-func (f *Fleet) QuickLogins() error {
-	path := filepath.Join(f.Dir, "ssh_config")
-	config, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(path, append(config, "  KexAlgorithms curve25519-sha256\n"...), 0o644)
-}
-
 // writeExecutable writes through another process. A child forked by another
 // goroutine would otherwise keep the file open for writing, and so not runnable.
 func writeExecutable(path string, content []byte) error {
@@ -101,7 +96,7 @@ func writeExecutable(path string, content []byte) error {
 
 func (f *Fleet) control(args ...string) (string, error) {
 	command := exec.Command(filepath.Join(f.Dir, "fleet"), args...)
-	command.Env = append(os.Environ(), "FLEET_BOOT_SECS=0.1")
+	command.Env = append(os.Environ(), "FLEET_BOOT_SECS=0.1", fmt.Sprint("FLEET_QUICK=", f.quick))
 	out, err := command.CombinedOutput()
 	if err != nil {
 		return "", fmt.Errorf("fleet %s: %w: %s", args[0], err, out)

@@ -20,6 +20,8 @@
 #   fleet exec DIR ssh -F DIR/ssh_config node001 sudo id
 #
 # FLEET_BOOT_SECS (read by `up`, default 2) is how long a reboot takes.
+# With FLEET_QUICK=true, logins do without a message of the day and OpenSSH's
+# post-quantum key exchange, which are most of what they cost.
 # Needs root, overlayfs, util-linux, iproute2, openssh-server and sudo, with
 # /etc, /usr and /var on the root filesystem. Programs installed after `up`
 # may not show on the hosts.
@@ -54,6 +56,8 @@ running() {
 }
 stopped() { ! running; }
 
+quick() { [[ ${FLEET_QUICK:-} == true ]]; }
+
 write_client_files() {
 	local n=$1 i
 	mkdir -p "$dir/state" "$dir/home/.ssh"
@@ -76,13 +80,14 @@ write_client_files() {
 		  StrictHostKeyChecking yes
 		  BatchMode yes
 	END
+	! quick || echo '  KexAlgorithms ecdh-sha2-nistp256' >>"$dir/ssh_config"
 }
 
 # The layer that every host shares, and the workstation's view of /etc.
 write_layers() {
 	local uid=2000 sftp=internal-sftp f
 	while getent passwd $uid >/dev/null || getent group $uid >/dev/null; do uid=$((uid + 1)); done
-	mkdir -p base/etc base/usr/local/sbin ssh home/$admin/.ssh workstation
+	mkdir -p base/etc/pam.d base/usr/local/sbin ssh home/$admin/.ssh workstation
 
 	{
 		grep -v "^$admin:" /etc/passwd
@@ -101,6 +106,7 @@ write_layers() {
 	printf '%s: files\n' passwd group shadow hosts >base/etc/nsswitch.conf
 	{ echo '127.0.0.1 localhost'; awk '{print $2, $1}' "$dir/hosts"; } >base/etc/hosts
 	: >base/etc/resolv.conf
+	! quick || grep -v pam_motd /etc/pam.d/sshd >base/etc/pam.d/sshd
 	printf '#!/bin/sh\nkill -USR1 1\n' >base/usr/local/sbin/reboot
 	chmod 600 base/etc/shadow
 	chmod 440 base/etc/sudoers
