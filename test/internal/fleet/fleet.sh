@@ -285,7 +285,12 @@ cmd_exec() {
 		HOME=$1/home; shift 2; unset SSH_AUTH_SOCK; exec "$@"' fleet "$dir" "$state" "$@"
 }
 
-rebooted() { [[ -s $state/$1/ready && $(<"$state/$1/ready") != "$2" ]]; }
+# The file is read once, since it is emptied when the host goes down.
+rebooted() {
+	local boot
+	boot=$(<"$state/$1/ready")
+	[[ $boot && $boot != "$2" ]]
+}
 
 cmd_reboot() {
 	local name=$1 boot
