@@ -74,6 +74,7 @@ linters:
           files: ["${base-path}/engine/internal/**"]
           deny:
             - {pkg: azrig/engine$, desc: engine joins its subjects; declare a small interface instead}
+            - {pkg: azrig/resources/azure/sdk, desc: declare the few calls that the subject needs instead}
         config:
           files: ["${base-path}/engine/config/**", "!$test"]
           deny:
@@ -114,6 +115,7 @@ linters:
             - "${base-path}/engine/internal/symptom/*.go"
             - "${base-path}/engine/internal/target/*.go"
             - "${base-path}/resources/*.go"
+            - "${base-path}/resources/azure/*.go"
             - "${base-path}/resources/azure/internal/diff/*.go"
             - "${base-path}/resources/azure/internal/tag/*.go"
             - "${base-path}/resources/internal/**"

@@ -28,6 +28,7 @@ import (
 	"azrig/engine/internal/work"
 	"azrig/internal/slowdigest"
 	"azrig/resources/azure"
+	"azrig/resources/azure/sdk"
 	"azrig/steps"
 	"azrig/steps/remote"
 )
@@ -37,7 +38,7 @@ import (
 type World struct {
 	// Cloud is nil if the config has no resource group, or if only local state
 	// is to be read.
-	Cloud   *azure.Client
+	Cloud   *sdk.Client
 	Dial    remote.DialFunc
 	Execute steps.Executor
 	// Hosts, if set, provides machines in place of the config's existing hosts.
@@ -86,7 +87,7 @@ type Engine struct {
 	world   World
 	options Options
 	// cloud is the world's, or else one that is never called.
-	cloud *azure.Client
+	cloud *sdk.Client
 
 	state    *state.State
 	events   *event.Sink
@@ -102,7 +103,7 @@ type Engine struct {
 
 // Open reads the config's local state. It changes nothing.
 func Open(cfg *config.Config, world World, options Options) (_ *Engine, err error) {
-	e := &Engine{config: cfg, world: world, options: options, cloud: cmp.Or(world.Cloud, &azure.Client{})}
+	e := &Engine{config: cfg, world: world, options: options, cloud: cmp.Or(world.Cloud, &sdk.Client{})}
 	owner := state.Owner{Group: cfg.Cluster.Group}
 	if world.Cloud != nil {
 		owner.Subscription = world.Cloud.Subscription()

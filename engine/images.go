@@ -18,11 +18,12 @@ import (
 	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure"
+	"azrig/resources/azure/sdk"
 )
 
 // ListImages returns azrig's images in a group or, without one, in the whole
 // subscription, and then those that the config, which may be empty, puts in other subscriptions.
-func ListImages(ctx context.Context, cloud *azure.Client, cfg *config.Config, group string) ([]Image, error) {
+func ListImages(ctx context.Context, cloud *sdk.Client, cfg *config.Config, group string) ([]Image, error) {
 	ctx, cancel := deadline.Query(ctx)
 	defer cancel()
 	var elsewhere []azure.Image
@@ -53,7 +54,7 @@ func suits(wanted, name string) bool { return wanted == "" || strings.EqualFold(
 
 // RollBack makes a version of one of the images that [ListImages] finds its latest: the
 // wanted one, or else the promoted one before the present. Only the Name need be given.
-func RollBack(ctx context.Context, cloud *azure.Client, cfg *config.Config, wanted resources.Capture) (image Image, err error) {
+func RollBack(ctx context.Context, cloud *sdk.Client, cfg *config.Config, wanted resources.Capture) (image Image, err error) {
 	all, err := ListImages(ctx, cloud, cfg, wanted.Group)
 	if err != nil {
 		return image, err

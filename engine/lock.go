@@ -7,7 +7,7 @@ import (
 
 	"azrig/engine/internal/event"
 	"azrig/resources"
-	"azrig/resources/azure"
+	"azrig/resources/azure/sdk"
 	"azrig/steps"
 )
 
@@ -19,9 +19,9 @@ const (
 	endsCharges urgency = true
 )
 
-func newLock(cloud *azure.Client, cluster resources.Cluster, options Options, events *event.Sink, goesOn urgency) *azure.Lock {
-	lock := cloud.Clusters().Lock(cluster, azure.Holder{Operator: options.Operator, Command: options.Command, Since: time.Now()})
-	lock.Waiting = func(holder azure.Holder) {
+func newLock(cloud *sdk.Client, cluster resources.Cluster, options Options, events *event.Sink, goesOn urgency) *sdk.Lock {
+	lock := cloud.Clusters().Lock(cluster, sdk.Holder{Operator: options.Operator, Command: options.Command, Since: time.Now()})
+	lock.Waiting = func(holder sdk.Holder) {
 		events.Inform(holder.String()+" has the lock of cluster "+cluster.Name, "Waiting to see whether that command is still running.")
 	}
 	if goesOn {

@@ -12,6 +12,7 @@ import (
 	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure"
+	"azrig/resources/azure/sdk"
 )
 
 // Listed is one of a subscription's clusters.
@@ -77,15 +78,15 @@ func newListed(c azure.Standing, prices map[string]azure.Price) Listed {
 
 // Reap deallocates the hosts of the subscription's expired clusters, and deletes
 // nothing. It needs no config. An error is for clusters that it could not look at.
-func Reap(ctx context.Context, cloud *azure.Client, options Options, timeout time.Duration) ([]Reaped, error) {
+func Reap(ctx context.Context, cloud *sdk.Client, options Options, timeout time.Duration) ([]Reaped, error) {
 	limited, cancel := deadline.Query(ctx)
 	defer cancel()
 	found, err := cloud.Clusters().List(limited)
 	events := &event.Sink{Receive: options.Emit}
 	reaper := expiry.Reaper{Events: events, Timeout: timeout}
 	reaper.Cloud = struct {
-		azure.Clusters
-		*azure.Client
+		sdk.Clusters
+		*sdk.Client
 	}{cloud.Clusters(), cloud}
 	reaper.Alone = func(ctx context.Context, cluster resources.Cluster, work func(context.Context) error) error {
 		return newLock(cloud, cluster, options, events, endsCharges).During(ctx, work)

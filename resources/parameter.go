@@ -15,7 +15,7 @@ type Parameter struct {
 }
 
 // Parameters returns the securestring parameters of the cluster's template,
-// by name. It serves package azure, which fills them in.
+// by name. It serves package sdk, which fills them in.
 func Parameters(c Cluster) map[string]Parameter {
 	all := map[string]Parameter{}
 	for _, m := range c.Machines {

@@ -31,7 +31,7 @@ func Template(c Cluster) ([]byte, error) {
 }
 
 // Declare returns the resources of the cluster's template, each after those
-// that it depends on. It serves package azure, which deploys only some of
+// that it depends on. It serves package sdk, which deploys only some of
 // them; other callers want [Template]. The error is a [ConflictError].
 func Declare(c Cluster) ([]arm.Resource, error) {
 	all := c.declare()

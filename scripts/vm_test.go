@@ -16,6 +16,7 @@ import (
 	"azrig/engine"
 	"azrig/resources"
 	"azrig/resources/azure"
+	"azrig/resources/azure/sdk"
 	"azrig/resources/rehearsal"
 	"azrig/scripts"
 	"azrig/steps/health"
@@ -47,7 +48,7 @@ func deployIn(t *testing.T, cloud *rehearsal.Cloud, size string, image resources
 	t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
 	t.Cleanup(cancel)
-	client := must(azure.NewClient(azure.Options{Subscription: rehearsal.Subscription, Token: cloud.Token, Transport: cloud}))(t)
+	client := must(sdk.NewClient(sdk.Options{Subscription: rehearsal.Subscription, Token: cloud.Token, Transport: cloud}))(t)
 	cluster := resources.Cluster{Name: "test", Location: "westeurope", Group: "test", AdminUser: "hpcadmin",
 		Network:  &resources.Network{Name: "net", Group: "test", AddressPrefix: "10.2.0.0/20", Subnets: []resources.Subnet{{Name: "a", AddressPrefix: "10.2.0.0/24"}}},
 		Machines: []resources.Machine{{Kind: resources.VM, Name: "vm", Count: 1, Size: size, Image: image, OSDiskSKU: "StandardSSD_LRS", Subnet: "a", PublicIP: true}}}

@@ -12,7 +12,7 @@ import (
 	"azrig/engine/config/configfile"
 	"azrig/internal/plain"
 	"azrig/resources"
-	"azrig/resources/azure"
+	"azrig/resources/azure/sdk"
 )
 
 const getHelp = `Get prints "PATH = value", even for a secret. PATH is one of:
@@ -78,7 +78,7 @@ func evaluate(ctx context.Context, a *app, read func(string, config.Options, con
 	if err != nil {
 		return nil, err
 	}
-	var client *azure.Client
+	var client *sdk.Client
 	value, diagnostics, failure := read(path, options, func(cluster resources.Cluster, lookup resources.Lookup) (text string, err error) {
 		if client == nil {
 			client, err = a.world.Client(&config.Config{Cluster: cluster})

@@ -12,6 +12,7 @@ import (
 	"azrig/internal/list"
 	"azrig/resources"
 	"azrig/resources/azure"
+	"azrig/resources/azure/sdk"
 )
 
 // askTimeout bounds a question that a command puts to Azure itself.
@@ -60,7 +61,7 @@ func runSizes(ctx context.Context, a *app, options sizesOptions) error {
 	return a.console.Sizes(location, list.Filter(sizes, options.wants), len(sizes))
 }
 
-func (o sizesOptions) ask(ctx context.Context, client *azure.Client, cluster resources.Cluster) ([]azure.Size, error) {
+func (o sizesOptions) ask(ctx context.Context, client *sdk.Client, cluster resources.Cluster) ([]azure.Size, error) {
 	if o.pool == "" {
 		return client.Sizes(ctx, cluster.Location)
 	}

@@ -1,26 +1,66 @@
 package azure
 
 import (
-	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
-
-	"azrig/internal/list"
 	"azrig/resources"
-	"azrig/resources/azure/internal/api"
-	"azrig/resources/azure/internal/deployment"
-	"azrig/resources/azure/internal/live"
-	"azrig/resources/azure/internal/plan"
-	"azrig/resources/azure/internal/tag"
-	"azrig/resources/internal/arm"
 )
 
-// Deployed is what one call of [Client.DeployWith] set out to make. After an
+// DeployOptions says what a deployment may do beyond creating and updating.
+type DeployOptions struct {
+	// PublicKey is the operator's, as a line of authorized_keys.
+	PublicKey string
+	// Replace names machines, or single VMs of them, to delete with their disks
+	// and make again, whether or not a change needs that.
+	Replace []string
+	// Prune deletes each [Orphan]: machines before deploying, and the rest after.
+	Prune bool
+	// Adopt tags each [Foreign] resource that has no owner as this cluster's.
+	Adopt bool
+	// Only, if set, names the only pools to write, and leaves all else alone.
+	Only []string
+	// Holds sets the counts of scale sets and pools, by name. It deletes no instance.
+	Holds map[string]Hold
+	// Retry names scale sets that have failed instances. A set's own state tells only
+	// of the last operation on it, which may have been about other instances.
+	Retry []string
+	// Spares asks for so many instances beyond a scale set's count or, if negative, so many fewer.
+	Spares map[string]int
+	// Capacities asks for exactly so many instances, and leaves the count for later
+	// builds as it is. None may be below the number that its scale set has.
+	Capacities map[string]int
+	// Rotated names the [resources.Parameters] whose secrets have other values than Azure was given.
+	Rotated []string
+	// Notes are written with their holders, or else on their own.
+	Notes []Note
+	// Restart allows the updates that restart a VM, which are otherwise refused.
+	Restart bool
+	// Foresee takes in the machines whose image is yet to be made. It is only for reading.
+	Foresee bool
+	// Pending, if set, is told what is left to write: once all that is in the way
+	// has been deleted, and then as each resource is done.
+	Pending func(Pending)
+
+	// WholeCluster is false where the cluster has been cut down to some nodes.
+	WholeCluster bool
+}
+
+// ForWholeCluster returns the options of a build, as opposed to one that has been cut down to some nodes.
+func (o DeployOptions) ForWholeCluster() DeployOptions {
+	o.WholeCluster = true
+	return o
+}
+
+// Pending is what a deployment has yet to write, or has failed to.
+type Pending struct {
+	// Machines names VMs and scale sets.
+	Machines []string
+	// Others says that there is more than those and their roles, such as a gateway or a share.
+	Others bool
+}
+
+// Deployed is what one deployment set out to make. After an
 // error, some of it may not exist.
 type Deployed struct {
 	// Created includes what was replaced. Role assignments have no ID.
@@ -29,270 +69,30 @@ type Deployed struct {
 	// Orphans are those that remain, but for the Kept ones.
 	Orphans, Kept []Resource
 
-	// before holds the hosts that each scale set had before it grew, by its name.
-	before map[string][]Host
+	// Before holds the hosts that each scale set had before it grew, by its name.
+	Before map[string][]Host
 }
 
 // Then returns what two calls, one after the other, have set out to make.
 func (d Deployed) Then(later Deployed) Deployed {
 	before := map[string][]Host{}
-	maps.Copy(before, later.before)
-	maps.Copy(before, d.before)
+	maps.Copy(before, later.Before)
+	maps.Copy(before, d.Before)
 	created := slices.Clone(d.Created)
 	for _, r := range later.Created {
 		if !slices.Contains(d.Created, r) {
 			created = append(created, r)
 		}
 	}
-	return Deployed{Created: created, GroupCreated: d.GroupCreated || later.GroupCreated, Orphans: later.Orphans, Kept: later.Kept, before: before}
+	return Deployed{Created: created, GroupCreated: d.GroupCreated || later.GroupCreated, Orphans: later.Orphans, Kept: later.Kept, Before: before}
 }
 
-// Deploy is [Client.DeployWith] with no option but the key.
-func (c *Client) Deploy(ctx context.Context, cluster resources.Cluster, publicKey string, report func(Progress)) error {
-	_, err := c.DeployWith(ctx, cluster, DeployOptions{PublicKey: publicKey}, report)
-	return err
-}
-
-// DeployWith brings into being whatever of the cluster is missing, failed or
-// changed. With nothing to do it writes nothing. Unasked, it deletes only what
-// is in the way and holds nothing, such as a VM that never provisioned. If an
-// earlier deployment or deletion is still running, it first waits for that.
-//
-// A resource that fails is reported at once, and the others are still awaited.
-// The error is then a *[DeployError]. A *[RefusedError] comes before any write.
-func (c *Client) DeployWith(ctx context.Context, cluster resources.Cluster, o DeployOptions, report func(Progress)) (Deployed, error) {
-	if cluster.Group == "" {
-		return Deployed{}, nil
-	}
-	o = o.ForWholeCluster()
-	track := api.NewReporter(report)
-	b := &build{client: c, deployment: deployment.New(c.api, cluster, track), report: track, Deployed: Deployed{before: map[string][]Host{}}}
-	err := b.converge(ctx, cluster, o)
-	if errors.Is(err, deployment.ErrActive) { // another process got in between
-		o.Replace = nil
-		err = b.converge(ctx, cluster, o)
-	}
-	if failed, ok := errors.AsType[*DeployError](err); ok {
-		c.countShortfalls(ctx, cluster, failed.Failures)
-	}
-	return b.Deployed, err
-}
-
-// DeployNodes is [Client.DeployWith] for some of the cluster's OnDemand machines,
-// and nothing else of it. No two calls at once may name the same node.
-func (c *Client) DeployNodes(ctx context.Context, cluster resources.Cluster, nodes []resources.Machine, publicKey string, report func(Progress)) error {
-	track := api.NewReporter(report)
-	b := &build{client: c, deployment: deployment.OfNodes(c.api, cluster, nodes[0].Name, track), report: track, Deployed: Deployed{before: map[string][]Host{}}}
-	return b.converge(ctx, cluster.Only(nodes), DeployOptions{PublicKey: publicKey})
-}
-
-// build is one call of [Client.DeployWith].
-type build struct {
-	client     *Client
-	deployment *deployment.Deployment
-	report     api.Reporter
-	Deployed
-}
-
-func (b *build) converge(ctx context.Context, cluster resources.Cluster, o DeployOptions) error {
-	if err := b.deployment.AwaitEarlier(ctx); err != nil {
-		return err
-	}
-	p, err := b.compareWhenIdle(ctx, cluster, o)
-	if err != nil {
-		return err
-	}
-	if err := p.Refusal(); err != nil {
-		return err
-	}
-	batches := p.Batches()
-	if err := p.CheckLookups(ctx, b.lookUp(ctx, p)); err != nil {
-		return err
-	}
-	for _, change := range p.Changes {
-		if change.Action == Unchanged || change.Action == Foreign {
-			b.report(Progress{Type: change.Type, Name: change.Name, State: api.StateUnchanged})
-		}
-	}
-	b.Orphans = list.Map(p.Orphans, p.Survey.Resource)
-	b.Kept = list.Map(p.Kept, p.Survey.Resource)
-	gone, err := b.makeWay(ctx, p)
-	if err != nil {
-		return err
-	}
-	report := followBacklog(p.Writes, b.report, o.Pending)
-	if err := b.sendAll(ctx, p, batches, report); err != nil {
-		return err
-	}
-	if err := p.Service.Update(ctx, b.report); err != nil {
-		return err
-	}
-	if o.Prune {
-		left := slices.DeleteFunc(p.Orphans, func(e *live.Existing) bool { return slices.Contains(gone.Deleted, p.Survey.Resource(e)) })
-		_, err = b.client.remover.Remove(ctx, p.Survey, left, b.report)
-		if err == nil {
-			b.Orphans = nil
-		}
-	}
-	return err
-}
-
-// compareWhenIdle waits out deletions, such as those of a destroy that did not wait.
-func (b *build) compareWhenIdle(ctx context.Context, cluster resources.Cluster, o DeployOptions) (p *plan.Plan, err error) {
-	var going []string
-	// The poll's own context takes one request at a time, and these are concurrent.
-	err = api.Poll(ctx, func(context.Context) (bool, error) {
-		p, err = b.client.planner.Compare(ctx, cluster, o)
-		if err != nil {
-			return false, err
-		}
-		first := going == nil
-		deleting := p.BeingDeleted()
-		going = list.Map(deleting, func(e *live.Existing) string { return api.Label(e.Type, e.Name) })
-		for _, e := range deleting {
-			if first {
-				b.report(Progress{Type: e.Type, Name: e.Name, State: api.StateDeleting})
-			}
-		}
-		return going == nil, nil
-	})
-	if err != nil && going != nil {
-		err = fmt.Errorf("waiting for Azure to delete %s: %w", api.ListOf(going), err)
-	}
-	return p, err
-}
-
-// makeWay does all that comes before the template.
-func (b *build) makeWay(ctx context.Context, p *plan.Plan) (gone Destroyed, err error) {
-	if err := b.client.retag(ctx, p.Adopted, b.report); err != nil {
-		return gone, err
-	}
-	if err := b.client.editTags(ctx, p.TagEdits, b.report); err != nil {
-		return gone, err
-	}
-	toDelete := slices.Concat(p.Obsolete, p.InTheWay)
-	for _, e := range p.Orphans {
-		if p.Options.Prune && e.Has(arm.HasHosts) { // which frees their quota
-			toDelete = append(toDelete, e)
-		}
-	}
-	gone, err = b.client.remover.Remove(ctx, p.Survey, toDelete, b.report)
-	if err != nil || len(p.Writes) == 0 {
-		return gone, err
-	}
-	hosts, err := b.client.reader.Kinds[resources.ScaleSet].Hosts(ctx, p.Survey, p.Grown)
-	if err != nil {
-		return gone, err
-	}
-	for set, had := range hosts {
-		b.before[set.Name] = had
-	}
-	created, err := b.client.api.EnsureGroup(ctx, p.Cluster.Group, p.Cluster.Location, tag.OfNewGroup(p.Cluster), b.report)
-	b.GroupCreated = b.GroupCreated || created
-	return gone, err
-}
-
-// sendAll writes the group's ledger around the deployments.
-func (b *build) sendAll(ctx context.Context, p *plan.Plan, batches [][]arm.Resource, report api.Reporter) error {
-	record := func(entries tag.Set) error {
-		err := b.client.api.PatchTags(ctx, b.client.api.GroupID(p.Cluster.Group), armresources.TagsPatchOperationMerge, entries)
-		return api.Explain(err, arm.TypeGroup, p.Cluster.Group)
-	}
-	claims, done := p.Ledger()
-	if err := record(claims); err != nil {
-		return err
-	}
-	for _, batch := range batches {
-		if err := b.send(ctx, p, batch, report); err != nil {
-			return err
-		}
-	}
-	return record(done)
-}
-
-func (b *build) send(ctx context.Context, p *plan.Plan, batch []arm.Resource, report api.Reporter) error {
-	request, err := p.Request(batch, b.lookUp(ctx, p))
-	if err != nil {
-		return err
-	}
-	defer b.client.lookups.Forget()
-	err = b.deployment.ReportingTo(report.Updating(p.UpdatedIn(batch))).Run(ctx, request)
-	if errors.Is(err, deployment.ErrActive) {
-		return err
-	}
-	for _, r := range batch {
-		created := Resource{Type: r.Type, Name: plan.DisplayName(r), Owned: true}
-		if r.Type != arm.TypeRoleAssignment {
-			created.ID = b.client.api.ResourceID(p.GroupOf(r), r.Type, created.Name)
-		}
-		if p.Fresh[r.ID()] {
-			b.Created = append(b.Created, created)
-		}
-	}
-	return err
-}
-
-// Changes returns what [Client.DeployWith] would do with each resource, in the
-// template's order and with orphans last. It only reads. A machine whose image
-// cannot be found still has its change: [Client.Preflight] reports that.
-func (c *Client) Changes(ctx context.Context, cluster resources.Cluster, o DeployOptions) ([]Change, error) {
-	p, err := c.planner.Compare(ctx, cluster, o.ForWholeCluster())
-	if err != nil {
-		return nil, err
-	}
-	return p.Changes, nil
-}
-
-func (b *build) lookUp(ctx context.Context, p *plan.Plan) func(resources.Lookup) (string, error) {
-	return func(l resources.Lookup) (string, error) { return b.client.Lookup(ctx, p.Cluster, l) }
-}
-
-// countShortfalls adds to each failure for want of capacity how much was obtained.
-func (c *Client) countShortfalls(ctx context.Context, cluster resources.Cluster, failures []Failure) {
-	if !slices.ContainsFunc(failures, func(f Failure) bool { return f.Cause == Capacity }) {
-		return
-	}
-	inventory, err := c.reader.Inventory(ctx, cluster)
-	if err != nil {
-		return // the failure stands without its count
-	}
-	for _, m := range cluster.Machines {
-		k := c.reader.Kinds[m.Kind]
-		names := k.Names(m)
-		lacking := func(h Host) bool { return h.Machine != m.Name || h.State == Failed }
-		obtained := len(slices.DeleteFunc(slices.Clone(inventory.Hosts), lacking))
-		for i, f := range failures {
-			if f.Cause == Capacity && strings.EqualFold(f.ResourceType, k.Type()) && api.ContainsFold(names, f.ResourceName) {
-				failures[i].Remedy = fmt.Sprintf("%s got %d of %d %s in %s. %s", m.Name, obtained, m.Count, m.Size, cluster.Location, f.Remedy)
-			}
-		}
-	}
-}
-
-// Undo stops a deployment and deletes what it created: its resources, the
-// instances that it added to scale sets, and the group if it made that and it
-// is then empty. What it updated stays updated, and what it replaced is gone.
-func (c *Client) Undo(ctx context.Context, cluster resources.Cluster, d Deployed, report func(Progress)) (Destroyed, error) {
-	if len(d.Created) == 0 && len(d.before) == 0 && !d.GroupCreated {
-		return Destroyed{}, nil
-	}
-	track := api.NewReporter(report)
-	s, unread := c.remover.SurveyToDelete(ctx, cluster, track)
-	if s == nil {
-		return Destroyed{}, unread
-	}
-	instances, unshrunk := c.vms.ShrinkBack(ctx, s, d.before, track)
-	result, err := c.remover.RemoveCreated(ctx, s, d.Created, track)
-	result.Deleted = append(result.Deleted, instances...)
-	err = errors.Join(unread, unshrunk, err)
-	if err == nil && d.GroupCreated {
-		err = c.remover.DeleteGroupIfEmpty(ctx, cluster, &result, track)
-	}
-	return result, err
-}
-
-// AwaitDeployment follows a deployment of the cluster that another process left
-// running, if there is one. Its failure is not an error here.
-func (c *Client) AwaitDeployment(ctx context.Context, cluster resources.Cluster, report func(Progress)) error {
-	return deployment.New(c.api, cluster, api.NewReporter(report)).AwaitEarlier(ctx)
+// Uses is what a cluster's machines use and the cluster does not own.
+type Uses struct {
+	// Accounts are the names of storage accounts.
+	Accounts []string
+	// Servers are names or private addresses, in the cluster's network or one peered with it.
+	Servers []string
+	// Images are the gallery versions that its partitions name, which no resource shows while they have no node.
+	Images []resources.Image
 }

@@ -1,5 +1,5 @@
 // Package preflight judges a cluster before any money is spent. It does no
-// I/O. Start with [Offline]; package azure gathers [Facts] for [Judge].
+// I/O. Start with [Offline]; package sdk gathers [Facts] for [Judge].
 package preflight
 
 import (

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"azrig/resources"
-	"azrig/resources/azure"
+	"azrig/resources/azure/sdk"
 	"azrig/resources/rehearsal"
 )
 
@@ -36,11 +36,11 @@ func actOnNode(action string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	options := azure.Options{Subscription: access.Subscription, Token: access.Token, Transport: access}
+	options := sdk.Options{Subscription: access.Subscription, Token: access.Token, Transport: access}
 	if action == "workstation-token" {
 		options.Token = new(rehearsal.Cloud).Token
 	}
-	client, err := azure.NewClient(options)
+	client, err := sdk.NewClient(options)
 	if err != nil {
 		return "", err
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"azrig/resources/azure"
+	"azrig/resources/azure/sdk"
 	"azrig/resources/rehearsal"
 )
 
@@ -54,7 +55,7 @@ func TestAThousandMachinesFitWithoutNodes(t *testing.T) {
 	w := &workstation{T: t, ctx: t.Context(), cloud: cloud}
 	w.must(err)
 	defer func() { w.must(cloud.Close()) }()
-	w.client, err = azure.NewClient(azure.Options{Subscription: rehearsal.Subscription, Token: cloud.Token, Transport: cloud})
+	w.client, err = sdk.NewClient(sdk.Options{Subscription: rehearsal.Subscription, Token: cloud.Token, Transport: cloud})
 	w.must(err)
 	c := cluster()
 	c.Machines[1].Count = 1000

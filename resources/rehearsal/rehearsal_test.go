@@ -22,6 +22,7 @@ import (
 	"azrig/internal/testenv"
 	"azrig/resources"
 	"azrig/resources/azure"
+	"azrig/resources/azure/sdk"
 	"azrig/resources/rehearsal"
 )
 
@@ -68,7 +69,7 @@ func cluster() resources.Cluster {
 type workstation struct {
 	*testing.T
 	cloud  *rehearsal.Cloud
-	client *azure.Client
+	client *sdk.Client
 	ctx    context.Context
 }
 
@@ -78,7 +79,7 @@ func connect(o rehearsal.Options) (*workstation, error) {
 	if err != nil {
 		return nil, err
 	}
-	client, err := azure.NewClient(azure.Options{Subscription: rehearsal.Subscription, Token: cloud.Token, Transport: cloud})
+	client, err := sdk.NewClient(sdk.Options{Subscription: rehearsal.Subscription, Token: cloud.Token, Transport: cloud})
 	return &workstation{cloud: cloud, client: client}, err
 }
 

@@ -31,6 +31,7 @@ import (
 	"azrig/internal/poll"
 	"azrig/internal/testenv"
 	"azrig/resources/azure"
+	"azrig/resources/azure/sdk"
 	"azrig/resources/rehearsal"
 	"azrig/steps"
 	"azrig/steps/remote"
@@ -239,7 +240,7 @@ func (d *desk) world(cfg *config.Config) engine.World {
 	if subscription == "" {
 		subscription = rehearsal.Subscription
 	}
-	client, err := azure.NewClient(azure.Options{Subscription: subscription, Cloud: "public", Transport: d, Token: d.cloud.Token})
+	client, err := sdk.NewClient(sdk.Options{Subscription: subscription, Cloud: "public", Transport: d, Token: d.cloud.Token})
 	must(d.t, err)
 	if cfg.Cluster.Group == "" {
 		client = nil

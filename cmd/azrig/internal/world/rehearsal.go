@@ -10,7 +10,7 @@ import (
 
 	"azrig/engine"
 	"azrig/engine/config"
-	"azrig/resources/azure"
+	"azrig/resources/azure/sdk"
 	"azrig/resources/rehearsal"
 	"azrig/steps"
 )
@@ -24,7 +24,7 @@ func (w *World) LocalCloud(options rehearsal.Options) (*rehearsal.Cloud, error) 
 	return cloud, err
 }
 
-func (w *World) inRehearsal(cfg *config.Config, cloud azure.Options) (engine.World, azure.Options, error) {
+func (w *World) inRehearsal(cfg *config.Config, cloud sdk.Options) (engine.World, sdk.Options, error) {
 	rootfs := cmp.Or(w.Rootfs, os.Getenv("AZRIG_ROOTFS"))
 	local, err := w.LocalCloud(rehearsal.Options{Group: cfg.Cluster.Group, Faults: w.Faults, Rootfs: rootfs, Notice: w.Notice})
 	if errors.Is(err, rehearsal.ErrBadFault) || errors.Is(err, rehearsal.ErrBadRootfs) {

@@ -15,7 +15,7 @@ import (
 
 	"azrig/engine"
 	"azrig/engine/config"
-	"azrig/resources/azure"
+	"azrig/resources/azure/sdk"
 	"azrig/resources/rehearsal"
 	"azrig/steps/local"
 )
@@ -47,7 +47,7 @@ func (w *World) Open(cfg *config.Config, options engine.Options) (*engine.Engine
 		return nil, err
 	}
 	if cfg.Cluster.Group != "" {
-		client, err := azure.NewClient(cloud)
+		client, err := sdk.NewClient(cloud)
 		if err != nil {
 			return nil, err
 		}
@@ -63,7 +63,7 @@ func (w *World) OpenOffline(cfg *config.Config, options engine.Options) (*engine
 }
 
 // Client is for commands that ask Azure about no cluster in particular.
-func (w *World) Client(cfg *config.Config) (*azure.Client, error) {
+func (w *World) Client(cfg *config.Config) (*sdk.Client, error) {
 	parts, err := w.Subscription(cfg)
 	return parts.Cloud, err
 }
@@ -74,7 +74,7 @@ func (w *World) Subscription(cfg *config.Config) (engine.World, error) {
 	if err != nil {
 		return parts, err
 	}
-	parts.Cloud, err = azure.NewClient(cloud)
+	parts.Cloud, err = sdk.NewClient(cloud)
 	return parts, err
 }
 
@@ -91,15 +91,15 @@ func (w *World) Close() error {
 	return err
 }
 
-func (w *World) choose(cfg *config.Config) (engine.World, azure.Options, error) {
-	cloud := azure.Options{Subscription: cfg.Cluster.Subscription, Cloud: w.Cloud, ManagedIdentity: w.ManagedIdentity, ClientID: w.ClientID, Debug: w.Debug}
+func (w *World) choose(cfg *config.Config) (engine.World, sdk.Options, error) {
+	cloud := sdk.Options{Subscription: cfg.Cluster.Subscription, Cloud: w.Cloud, ManagedIdentity: w.ManagedIdentity, ClientID: w.ClientID, Debug: w.Debug}
 	if w.Local {
 		return w.inRehearsal(cfg, cloud)
 	}
 	return onAzure(cloud)
 }
 
-func onAzure(cloud azure.Options) (engine.World, azure.Options, error) {
+func onAzure(cloud sdk.Options) (engine.World, sdk.Options, error) {
 	parts := engine.World{Dial: new(net.Dialer).DialContext, Execute: local.Run}
 	if cache, err := os.UserCacheDir(); err == nil {
 		parts.PriceCache = filepath.Join(cache, "azrig", "prices")

@@ -11,67 +11,13 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
+
+	"azrig/resources/azure"
 )
 
-// Failure is an error that Azure gave for one resource. Where it is returned
-// as an error, it is a *Failure.
-type Failure struct { //nolint:errname // it is a field of Progress first, and an error second
-	ResourceType, ResourceName string
-	// Code and Message are the innermost that Azure gave.
-	Code, Message string
-	// Remedy is empty for a code that azrig knows nothing about.
-	Remedy string
-	// Cause is empty unless it is one of those that are easily confused.
-	Cause Cause
-	// Policy names the policy that denied the resource, if one did. Key is the config's key that would satisfy it, if any.
-	Policy, Key string
-}
-
-// Cause is a kind of [Failure].
-type Cause string
-
-// The values of [Cause].
-const (
-	// Quota is a limit of the subscription's. Trying again does not help.
-	Quota Cause = "quota"
-	// Capacity is Azure having no machines to give now.
-	Capacity Cause = "capacity"
-	// Throttling is Azure refusing requests for a while.
-	Throttling Cause = "throttling"
-)
-
-func (f Failure) Error() string {
-	text := fmt.Sprintf("%s: %s: %s", Label(f.ResourceType, f.ResourceName), f.Code, f.Message)
-	if f.Remedy != "" {
-		text += " (" + f.Remedy + ")"
-	}
-	return text
-}
-
-// DeployError is a deployment that Azure refused or could not finish.
-// Resources that it did create remain.
-type DeployError struct {
-	Failures []Failure
-}
-
-func (e *DeployError) Error() string {
-	lines := []string{"the deployment failed"}
-	for _, f := range e.Failures {
-		lines = append(lines, f.Error())
-	}
-	return strings.Join(lines, "\n  ")
-}
-
-// RefusedError is a problem that was found before anything was written.
-type RefusedError struct {
-	Reason, Remedy string
-}
-
-func (e *RefusedError) Error() string { return e.Reason + "; " + e.Remedy }
-
-// Refuse returns a *[RefusedError].
+// Refuse returns a *[azure.RefusedError].
 func Refuse(remedy, reason string, args ...any) error {
-	return &RefusedError{Reason: fmt.Sprintf(reason, args...), Remedy: remedy}
+	return &azure.RefusedError{Reason: fmt.Sprintf(reason, args...), Remedy: remedy}
 }
 
 // Explain turns an error of the SDK into a *Failure if Azure gave an answer,
@@ -83,11 +29,11 @@ func Explain(err error, resourceType, name string) error {
 	if failures := Refusals(err, resourceType, name); len(failures) > 0 {
 		return &failures[0]
 	}
-	return fmt.Errorf("%s: %w", Label(resourceType, name), err)
+	return fmt.Errorf("%s: %w", azure.Label(resourceType, name), err)
 }
 
 // Refusals returns every cause in Azure's answer, or none if err is not one.
-func Refusals(err error, resourceType, name string) []Failure {
+func Refusals(err error, resourceType, name string) []azure.Failure {
 	answer, ok := errors.AsType[*azcore.ResponseError](err)
 	if !ok {
 		return nil
@@ -96,10 +42,10 @@ func Refusals(err error, resourceType, name string) []Failure {
 	failures := ParseFailures(body, resourceType, name)
 	if len(failures) == 0 {
 		status := strings.ReplaceAll(http.StatusText(answer.StatusCode), " ", "")
-		failures = []Failure{NewFailure(resourceType, name, cmp.Or(answer.ErrorCode, status), "")}
+		failures = []azure.Failure{NewFailure(resourceType, name, cmp.Or(answer.ErrorCode, status), "")}
 	}
 	if pause := retryAfter(answer.RawResponse); pause > 0 && answer.StatusCode == http.StatusTooManyRequests {
-		failures[0].Cause = Throttling
+		failures[0].Cause = azure.Throttling
 		failures[0].Remedy = fmt.Sprintf("Azure is throttling requests; try again in %s", pause)
 	}
 	return failures
@@ -115,7 +61,7 @@ func IsNotFound(err error) bool {
 
 // IsForbidden is true of an explained error that says a permission is missing.
 func IsForbidden(err error) bool {
-	f, ok := errors.AsType[*Failure](err)
+	f, ok := errors.AsType[*azure.Failure](err)
 	return ok && (slices.Contains([]string{"AuthorizationFailed", "LinkedAuthorizationFailed", "Forbidden"}, f.Code) ||
 		strings.Contains(f.Message, "Authorization failed for template resource"))
 }
@@ -139,16 +85,16 @@ func HasCode(err error, codes ...string) bool {
 }
 
 // NewFailure adds the remedy and the cause that are known for a code and a message.
-func NewFailure(resourceType, name, code, message string) Failure {
-	return Failure{
+func NewFailure(resourceType, name, code, message string) azure.Failure {
+	return azure.Failure{
 		ResourceType: resourceType, ResourceName: name, Code: code,
 		Message: cmp.Or(message, "Azure gave no reason"), Remedy: remedy(code, message), Cause: causeOf(code, message),
 	}
 }
 
 // ParseFailures returns the innermost errors in the body of an answer.
-func ParseFailures(body []byte, resourceType, name string) []Failure {
-	var failures []Failure
+func ParseFailures(body []byte, resourceType, name string) []azure.Failure {
+	var failures []azure.Failure
 	for _, c := range parseFault(body).causes() {
 		if c.policy != "" {
 			failures = append(failures, c.denial(resourceType, name))

@@ -1,10 +1,10 @@
 package api
 
 import (
-	"path"
 	"strings"
 
 	"azrig/internal/pattern"
+	"azrig/resources/azure"
 )
 
 // SubscriptionID returns the subscription's resource id.
@@ -26,9 +26,6 @@ func (c *Client) ResourceID(group, resourceType, name string) string {
 
 // Key identifies a resource within its group, in any letter case.
 func Key(resourceType, name string) string { return strings.ToLower(resourceType + "/" + name) }
-
-// Label names a resource in a message, as in "virtualMachines/head".
-func Label(resourceType, name string) string { return path.Base(resourceType) + "/" + name }
 
 // TypeAt returns, in lower case, the type that a path of Resource Manager's is about.
 func TypeAt(path string) string {
@@ -59,4 +56,4 @@ func HolderIn(text string) (Holder, bool) {
 	return Holder{parts[1], parts[2], parts[3], parts[4]}, true
 }
 
-func (h Holder) String() string { return Label(h.ResourceType, h.Name) + " in group " + h.Group }
+func (h Holder) String() string { return azure.Label(h.ResourceType, h.Name) + " in group " + h.Group }

@@ -17,6 +17,7 @@ import (
 
 	"azrig/internal/poll"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/internal/arm"
 	"azrig/resources/internal/armjson"
 )
@@ -121,12 +122,6 @@ func (mergePolicy) Do(req *policy.Request) (*http.Response, error) {
 // outagePatience is how long a wait goes on without an answer from Azure.
 const outagePatience = 10 * time.Minute
 
-type waitingKey struct{}
-
-// Waiting marks a context as that of a wait for Azure. Its reads ride out an
-// outage of some minutes, where any other request gives up within seconds.
-func Waiting(ctx context.Context) context.Context { return context.WithValue(ctx, waitingKey{}, true) }
-
 // outagePolicy repeats the reads of a wait once the SDK's own retries have run out.
 type outagePolicy struct{}
 
@@ -134,7 +129,7 @@ func (outagePolicy) Do(req *policy.Request) (*http.Response, error) {
 	raw := req.Raw()
 	ctx := raw.Context()
 	reads := raw.Method == http.MethodGet || strings.HasSuffix(raw.URL.Path, "/listNodes")
-	if !reads || ctx.Value(waitingKey{}) == nil {
+	if !reads || !azure.IsWaiting(ctx) {
 		return req.Next()
 	}
 	giveUp := time.Now().Add(outagePatience)

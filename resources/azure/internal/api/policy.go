@@ -8,14 +8,11 @@ import (
 	"strings"
 
 	"azrig/internal/pattern"
+	"azrig/resources/azure"
 	"azrig/resources/internal/arm"
 )
 
-const (
-	policyCode = "RequestDisallowedByPolicy"
-	// PolicyRemedy is for a denial that no key of the config is known to satisfy.
-	PolicyRemedy = "change the config to meet the policy, or ask its owner for an exemption"
-)
+const policyCode = "RequestDisallowedByPolicy"
 
 // The two forms of a denial's message.
 var (
@@ -117,12 +114,12 @@ func compact(value json.RawMessage) string {
 }
 
 // denial returns the failure for a policy's denial. A deployment's is that of the resource which it names.
-func (c cause) denial(resourceType, name string) Failure {
+func (c cause) denial(resourceType, name string) azure.Failure {
 	if resourceType == arm.TypeDeployment && c.target != "" {
 		resourceType = cmp.Or(c.targetType, "resources")
 		name = c.target
 	}
-	f := Failure{ResourceType: resourceType, ResourceName: name, Code: c.code, Message: c.message, Policy: c.policy}
+	f := azure.Failure{ResourceType: resourceType, ResourceName: name, Code: c.code, Message: c.message, Policy: c.policy}
 	f.Key, f.Remedy = satisfyingKey(resourceType, name, c.path)
 	return f
 }
@@ -165,5 +162,5 @@ func satisfyingKey(resourceType, name, path string) (key, remedy string) {
 	case strings.HasPrefix(path, "properties.") && arm.TypeOf(resourceType).Has(arm.Main): // arm does not reach a block's lesser parts
 		return "arm", "azrig has no key for that; set it with arm = { ... } in the resource's block, or ask the policy's owner for an exemption"
 	}
-	return "", PolicyRemedy
+	return "", azure.PolicyRemedy
 }

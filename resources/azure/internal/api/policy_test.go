@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"azrig/internal/list"
+	"azrig/resources/azure"
 	"azrig/resources/internal/arm"
 )
 
@@ -61,8 +62,8 @@ func TestADenialNamesItsPolicyAndTheKey(t *testing.T) {
 		},
 		{"no names at all", denial("Disallowed."), "deployments/d : Disallowed."},
 	} {
-		got := list.Map(ParseFailures([]byte(c.answer), arm.TypeDeployment, "d"), func(f Failure) string {
-			return Label(f.ResourceType, f.ResourceName) + " " + f.Key + ": " + f.Message
+		got := list.Map(ParseFailures([]byte(c.answer), arm.TypeDeployment, "d"), func(f azure.Failure) string {
+			return azure.Label(f.ResourceType, f.ResourceName) + " " + f.Key + ": " + f.Message
 		})
 		if strings.Join(got, "\n") != c.want {
 			t.Errorf("%s:\n got %q\nwant %q", c.name, got, c.want)

@@ -1,16 +1,20 @@
 package api
 
-import "strings"
+import (
+	"strings"
 
-func causeOf(code, message string) Cause {
+	"azrig/resources/azure"
+)
+
+func causeOf(code, message string) azure.Cause {
 	message = strings.ToLower(message)
 	switch {
 	case strings.HasSuffix(code, "AllocationFailed"), strings.HasPrefix(code, "Overconstrained"), code == "SkuNotAvailable" && strings.Contains(message, "capacity"):
-		return Capacity
+		return azure.Capacity
 	case code == "TooManyRequests", strings.HasSuffix(code, "Throttled"), strings.Contains(message, "too many requests"):
-		return Throttling
+		return azure.Throttling
 	case strings.HasSuffix(code, "QuotaExceeded"), strings.Contains(code, "CoreQuota"), strings.HasSuffix(code, "LimitReached"), strings.Contains(message, "cores quota"):
-		return Quota
+		return azure.Quota
 	}
 	return ""
 }
@@ -33,7 +37,7 @@ func remedy(code, message string) string {
 		{"AuthorizationFailed LinkedAuthorizationFailed", "have a role with that action, such as Contributor, assigned on that scope"},
 		{"InvalidAuthenticationToken InvalidAuthenticationTokenTenant ExpiredAuthenticationToken", "sign in again, to the subscription's tenant"},
 		{"SubscriptionNotFound", "check the subscription's id, and that you are signed in to its tenant"},
-		{policyCode, PolicyRemedy},
+		{policyCode, azure.PolicyRemedy},
 		{"RequestDisallowedByAzure", "this subscription may not use the region; choose another location, or ask Azure's support for access to it"},
 		{"SecretNotFound", "check the secret's name, or add it to the vault"},
 		{"UnAuthorizedForCredentialOperations", "enable the registry's admin user: az acr update --name NAME --admin-enabled true"},

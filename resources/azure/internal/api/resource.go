@@ -9,6 +9,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
 
+	"azrig/resources/azure"
 	"azrig/resources/internal/arm"
 )
 
@@ -31,7 +32,7 @@ func (c *Client) EnsureGroup(ctx context.Context, name, location string, tags ma
 	if group, err := c.ReadGroup(ctx, name); group != nil || err != nil {
 		return false, err
 	}
-	return true, report.Track(arm.TypeGroup, name, StateCreating, StateCreated, func() error {
+	return true, report.Track(arm.TypeGroup, name, azure.StateCreating, azure.StateCreated, func() error {
 		_, err := c.Groups.CreateOrUpdate(ctx, name, armresources.ResourceGroup{Location: &location, Tags: tags}, nil)
 		return err
 	})

@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armsubscriptions"
 
@@ -29,16 +28,6 @@ func (c *Client) Account(ctx context.Context) (Account, error) {
 
 // RegionName matches what can go in a filter and a file's name as it is.
 var RegionName = pattern.New(`^[a-z0-9]+$`)
-
-// CanonicalRegion turns "West Europe" into "westeurope".
-func CanonicalRegion(location string) string {
-	return strings.ToLower(strings.ReplaceAll(location, " ", ""))
-}
-
-// SameRegion takes "West Europe" and "westeurope" alike.
-func SameRegion(a, b string) bool {
-	return CanonicalRegion(a) == CanonicalRegion(b)
-}
 
 // ListRegions leaves out the likes of "europe", which Azure lists but which hold nothing.
 func (c *Client) ListRegions(ctx context.Context) (names []string, err error) {

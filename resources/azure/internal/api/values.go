@@ -1,10 +1,7 @@
 package api
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -48,25 +45,6 @@ func ContainsFold(list []string, s string) bool {
 // HasPrefixFold ignores letter case, as Azure does in ids.
 func HasPrefixFold(s, prefix string) bool {
 	return strings.HasPrefix(strings.ToLower(s), strings.ToLower(prefix))
-}
-
-// ListOf writes names for a message, leaving out most of a long list.
-func ListOf(names []string) string {
-	const shown = 10
-	names = slices.Sorted(slices.Values(names))
-	switch {
-	case len(names) == 0:
-		return "none"
-	case len(names) > shown:
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
-}
-
-// Digest returns a short hash, in hexadecimal.
-func Digest(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:10])
 }
 
 // ParseDuration reads the likes of PT1M20.5S and P1DT2H. A part that is absent or unreadable is 0.

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"azrig/internal/poll"
+	"azrig/resources/azure"
 )
 
 // Polls start fast, so that a quick operation is not held up, and slow down,
@@ -24,11 +25,11 @@ const (
 
 // Poll calls check until it is done or fails. If the last answer to a request
 // made with check's context has a Retry-After, the next call waits for it.
-// That context is one of [Waiting].
+// That context is one of [azure.Waiting].
 func Poll(ctx context.Context, check func(context.Context) (done bool, err error)) error {
 	return poll.Until(ctx, poll.Schedule{Interval: firstPause, MaxInterval: longestPause}, func(try *poll.Try) (bool, error) {
 		var last *http.Response
-		done, err := check(policy.WithCaptureResponse(Waiting(ctx), &last))
+		done, err := check(policy.WithCaptureResponse(azure.Waiting(ctx), &last))
 		try.Pause = max(try.Pause, retryAfter(last))
 		return done, err
 	})

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/internal/arm"
 	"azrig/resources/internal/armjson"
@@ -47,7 +48,7 @@ func checkEncryptionSet(ctx context.Context, in *inspection, id string) []prefli
 		return unchecked(check, what, err)
 	case set == nil:
 		return refusal(check, "there is no disk encryption set "+id, "correct its id, or create it first")
-	case !api.SameRegion(region, in.plan.Cluster.Location):
+	case !azure.SameRegion(region, in.plan.Cluster.Location):
 		return refusal(check, what+" is in "+region+", not "+in.plan.Cluster.Location, remedy)
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 
 	"azrig/internal/list"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/azure/internal/plan"
@@ -16,7 +17,7 @@ import (
 
 // inspection is one call of [Checker.Preflight].
 type inspection struct {
-	Options
+	azure.PreflightOptions
 	checker *Checker
 	api     *api.Client
 	plan    *plan.Plan
@@ -24,12 +25,12 @@ type inspection struct {
 	facts   preflight.Facts
 }
 
-func (o Options) wants(checks ...preflight.Check) bool {
-	return slices.ContainsFunc(checks, func(c preflight.Check) bool { return !slices.Contains(o.Skip, c) })
+func (in *inspection) wants(checks ...preflight.Check) bool {
+	return slices.ContainsFunc(checks, func(c preflight.Check) bool { return !slices.Contains(in.Skip, c) })
 }
 
-func (o Options) partitions() []resources.Machine {
-	return list.Map(o.Partitions, func(p preflight.Partition) resources.Machine { return p.Machine })
+func (in *inspection) partitions() []resources.Machine {
+	return list.Map(in.Partitions, func(p preflight.Partition) resources.Machine { return p.Machine })
 }
 
 // growing returns the cluster with only the machines that get new or resized hosts.
@@ -45,13 +46,13 @@ func (in *inspection) growing() resources.Cluster {
 func (in *inspection) grows() bool { return len(in.growing().Machines) > 0 || len(in.Partitions) > 0 }
 
 // builder returns the machine that a target is captured from, if it is still wanted.
-func (in *inspection) builder(t Target) (resources.Machine, bool) {
+func (in *inspection) builder(t azure.Target) (resources.Machine, bool) {
 	m, ok := in.plan.Machines[arm.ResourceID("", arm.TypeVM, t.VM)]
 	return m, ok
 }
 
 // isDue is true of a target that is still to be captured.
-func (in *inspection) isDue(t Target) bool {
+func (in *inspection) isDue(t azure.Target) bool {
 	_, due := in.builder(t)
 	return due
 }

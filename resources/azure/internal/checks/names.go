@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/azure/internal/plan"
@@ -49,7 +50,7 @@ func checkNames(ctx context.Context, in *inspection) []preflight.Finding {
 		return nil
 	}
 	return concurrently(in.uniqueNames(), func(n api.UniqueName) []preflight.Finding {
-		free, err := n.IsFree(ctx, api.CanonicalRegion(in.plan.Cluster.Location), n.Name)
+		free, err := n.IsFree(ctx, azure.CanonicalRegion(in.plan.Cluster.Location), n.Name)
 		if free || err != nil {
 			return unchecked(preflight.CheckNames, "the "+n.What+" "+n.Name, err)
 		}
@@ -95,7 +96,7 @@ func (in *inspection) newFilePaths(account resources.NetAppAccount) (names []str
 
 func (in *inspection) filePathIsFree(ctx context.Context, subnet, name string) (bool, error) {
 	n := in.plan.Cluster.Network
-	action := in.api.SubscriptionID() + "/providers/Microsoft.NetApp/locations/" + api.CanonicalRegion(in.plan.Cluster.Location) + "/checkFilePathAvailability"
+	action := in.api.SubscriptionID() + "/providers/Microsoft.NetApp/locations/" + azure.CanonicalRegion(in.plan.Cluster.Location) + "/checkFilePathAvailability"
 	question := map[string]string{"name": name, "subnetId": in.api.ResourceID(cmp.Or(n.Group, in.plan.Cluster.Group), arm.TypeSubnet, n.Name+"/"+subnet)}
 	var verdict struct{ IsAvailable bool }
 	err := in.api.Raw.Post(ctx, action, arm.APIVersion(arm.TypeVolume), question, &verdict)

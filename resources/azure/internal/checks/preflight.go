@@ -11,6 +11,7 @@ import (
 
 	"azrig/internal/list"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/images"
 	"azrig/resources/azure/internal/lookup"
@@ -31,38 +32,10 @@ type Checker struct {
 	Pools   *pools.Services
 }
 
-// Options describes the build that [Checker.Preflight] judges.
-type Options struct {
-	// DeployOptions may lack the PublicKey.
-	plan.DeployOptions
-	// Captures are the images that the config makes.
-	Captures []Target
-	// Partitions are the cluster's OnDemand machines, as the config groups them.
-	Partitions []preflight.Partition
-	// Head is the machine on which azrig makes their nodes, and zero if there is none.
-	Head resources.Machine
-	// References are looked up, to see that they exist.
-	References []Reference
-	// Entrances name the machines that azrig signs in to at their public address.
-	Entrances []string
-	// Jumpless name the private machines that azrig signs in to, in a config whose public VMs cannot be a jump host.
-	Jumpless []string
-	// Skip drops checks' findings, and most of their requests. Skip the terms if
-	// [Checker.AcceptTerms] is to follow. What a skipped check of changes or of
-	// an image's existence would have found still stops the deployment.
-	Skip []preflight.Check
-}
-
-// Target is an image to capture, with the recipe that [images.Library.Captured] takes.
-type Target struct {
-	resources.Capture
-	Recipe string
-}
-
 // Preflight judges what a build would write, and so finds nothing in one that
 // has nothing to do. It changes nothing. A check whose facts cannot be read
 // gives a warning. An error means that the cluster itself could not be read.
-func (c *Checker) Preflight(ctx context.Context, cluster resources.Cluster, o Options) ([]preflight.Finding, error) {
+func (c *Checker) Preflight(ctx context.Context, cluster resources.Cluster, o azure.PreflightOptions) ([]preflight.Finding, error) {
 	o.Foresee = true
 	p, err := c.Planner.Compare(ctx, cluster, o.DeployOptions)
 	if api.IsForbidden(err) {
@@ -72,7 +45,7 @@ func (c *Checker) Preflight(ctx context.Context, cluster resources.Cluster, o Op
 		return nil, err
 	}
 	in := &inspection{
-		Options: o, checker: c, api: c.API, plan: p, survey: p.Survey,
+		PreflightOptions: o, checker: c, api: c.API, plan: p, survey: p.Survey,
 		facts: preflight.Facts{Now: time.Now(), Demands: demandsByRound(p, o.Captures), Images: map[string]preflight.Image{}},
 	}
 	if err := in.choosePartitionSources(ctx); err != nil {
@@ -100,7 +73,7 @@ func (c *Checker) Preflight(ctx context.Context, cluster resources.Cluster, o Op
 // choosePartitionSources passes over an image that the build itself is to capture, or may be about to promote.
 func (in *inspection) choosePartitionSources(ctx context.Context) error {
 	return in.plan.ChooseSources(ctx, slices.DeleteFunc(in.partitions(), func(m resources.Machine) bool {
-		return slices.ContainsFunc(in.Captures, func(t Target) bool {
+		return slices.ContainsFunc(in.Captures, func(t azure.Target) bool {
 			return (in.isDue(t) || len(t.PromoteAfter) > 0) && strings.EqualFold(t.Name, m.Image.Name)
 		})
 	}))
@@ -129,7 +102,7 @@ func readQuota(ctx context.Context, in *inspection) []preflight.Finding {
 }
 
 func readRegions(ctx context.Context, in *inspection) []preflight.Finding {
-	replicates := func(t Target) bool { return in.isDue(t) && len(t.Regions) > 0 }
+	replicates := func(t azure.Target) bool { return in.isDue(t) && len(t.Regions) > 0 }
 	var err error
 	if in.wants(preflight.CheckCapture) && slices.ContainsFunc(in.Captures, replicates) {
 		in.facts.Regions, err = in.api.ListRegions(ctx)
@@ -186,13 +159,13 @@ func (in *inspection) judge(ctx context.Context) []preflight.Finding {
 	if !in.wants(preflight.CheckCapture) {
 		return findings
 	}
-	captures := list.Map(in.Captures, func(t Target) resources.Capture { return t.Capture })
-	targets := concurrently(in.Captures, func(t Target) []preflight.Finding { return checkTarget(ctx, in, t) })
+	captures := list.Map(in.Captures, func(t azure.Target) resources.Capture { return t.Capture })
+	targets := concurrently(in.Captures, func(t azure.Target) []preflight.Finding { return checkTarget(ctx, in, t) })
 	return slices.Concat(findings, preflight.JudgeCaptures(in.plan.Cluster, captures, in.facts), targets)
 }
 
 // checkTarget asks whether the target is free, and whether a gallery's definition suits the VM.
-func checkTarget(ctx context.Context, in *inspection, t Target) []preflight.Finding {
+func checkTarget(ctx context.Context, in *inspection, t azure.Target) []preflight.Finding {
 	_, err := in.checker.Images.Captured(ctx, t.Capture, t.Recipe)
 	key := "name"
 	if err != nil && t.Version != "" {
@@ -211,7 +184,7 @@ func checkTarget(ctx context.Context, in *inspection, t Target) []preflight.Find
 		return nil
 	}
 	f := plan.Unchecked(preflight.CheckCapture, "the target of image "+t.Name, err)
-	if refused, ok := errors.AsType[*api.RefusedError](err); ok {
+	if refused, ok := errors.AsType[*azure.RefusedError](err); ok {
 		f.Severity = preflight.Error
 		f.Summary = refused.Reason
 		f.Remedy = refused.Remedy

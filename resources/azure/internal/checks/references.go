@@ -8,30 +8,23 @@ import (
 	"slices"
 
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/plan"
 	"azrig/resources/internal/arm"
 	"azrig/resources/preflight"
 )
 
-// Reference is a cloud macro that a build will need, and its place in the config.
-type Reference struct {
-	Lookup             resources.Lookup
-	Machine, Step, Key string
-	// MayCome says that a script of the user's runs first, and may make what it names.
-	MayCome bool
-}
-
 // checkReferences looks up all the macros at once.
 func checkReferences(ctx context.Context, in *inspection) []preflight.Finding {
 	if !in.wants(preflight.CheckReferences) {
 		return nil
 	}
-	return concurrently(in.References, func(r Reference) []preflight.Finding { return checkReference(ctx, in, r) })
+	return concurrently(in.References, func(r azure.Reference) []preflight.Finding { return checkReference(ctx, in, r) })
 }
 
 // checkReference looks a macro up. A password is then judged as one in the config is.
-func checkReference(ctx context.Context, in *inspection, r Reference) []preflight.Finding {
+func checkReference(ctx context.Context, in *inspection, r azure.Reference) []preflight.Finding {
 	text, err := in.checker.Lookups.Lookup(ctx, in.plan.Cluster, r.Lookup)
 	if err == nil && r.Lookup.NeedsSharedKey() {
 		return checkSharedKey(ctx, in, r)
@@ -59,7 +52,7 @@ func checkReference(ctx context.Context, in *inspection, r Reference) []prefligh
 
 // provesAbsence is false of a failed lookup that may pass for another caller or at another time.
 func provesAbsence(err error) bool {
-	if failure, ok := errors.AsType[*api.Failure](err); ok {
+	if failure, ok := errors.AsType[*azure.Failure](err); ok {
 		return slices.Contains([]string{"NotFound", "ResourceNotFound", "ResourceGroupNotFound", "SecretNotFound", "ParentResourceNotFound"}, failure.Code)
 	}
 	_, unanswered := errors.AsType[net.Error](err)
@@ -76,7 +69,7 @@ func checkAddresses(_ context.Context, in *inspection) (findings []preflight.Fin
 		}
 		f := preflight.Finding{
 			Check: preflight.CheckReferences, Severity: preflight.Error, Key: "routes",
-			Summary: fmt.Sprintf("%s needs the address of VM %s, and group %s has no interface %s", api.Label(r.Type, r.Name.String()), r.AddressOf, in.plan.Cluster.Group, name),
+			Summary: fmt.Sprintf("%s needs the address of VM %s, and group %s has no interface %s", azure.Label(r.Type, r.Name.String()), r.AddressOf, in.plan.Cluster.Group, name),
 			Remedy:  "correct the name, build that VM first, or write its address",
 		}
 		if r.Type == arm.TypeNetAppAccount {

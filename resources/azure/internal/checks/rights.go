@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/plan"
 	"azrig/resources/internal/arm"
@@ -77,7 +78,7 @@ func (c *Checker) NodeAccess(ctx context.Context, cluster resources.Cluster, nod
 
 // isSeenMissing is false of what is searched for by name, since a search leaves out what the caller may not read.
 func isSeenMissing(l resources.Lookup, err error) bool {
-	_, answered := errors.AsType[*api.Failure](err)
+	_, answered := errors.AsType[*azure.Failure](err)
 	return provesAbsence(err) && (answered || !l.Sensitive())
 }
 
@@ -129,7 +130,7 @@ func checkRoleRights(ctx context.Context, in *inspection) (findings []preflight.
 		}
 		if r.Generic {
 			f.Key = ""
-			f.Summary = api.Label(r.Type, r.Name.String()) + " assigns a role, and you may not assign roles in " + scope
+			f.Summary = azure.Label(r.Type, r.Name.String()) + " assigns a role, and you may not assign roles in " + scope
 		}
 		if len(granted[scope]) > 0 && !api.Permits(granted[scope], arm.TypeRoleAssignment+"/write") && !slices.Contains(findings, f) {
 			findings = append(findings, f)

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"azrig/resources"
-	"azrig/resources/azure/internal/api"
+	"azrig/resources/azure"
 	"azrig/resources/preflight"
 )
 
@@ -26,7 +26,7 @@ type spotScore struct{ SKU, Region, AvailabilityZone, Score string }
 func checkSpotScores(ctx context.Context, in *inspection) (findings []preflight.Finding) {
 	ctx, cancel := context.WithTimeout(ctx, spotScorePatience)
 	defer cancel()
-	region := api.CanonicalRegion(in.plan.Cluster.Location)
+	region := azure.CanonicalRegion(in.plan.Cluster.Location)
 	for _, m := range in.plan.Cluster.Machines {
 		var count int
 		for _, d := range in.plan.Demands {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/azure/internal/plan"
@@ -65,7 +66,7 @@ func (in *inspection) mounting(account string, use resources.ContainerUse) need 
 }
 
 // checkSharedKey refuses a key that its account would refuse, and that Azure gives out all the same.
-func checkSharedKey(ctx context.Context, in *inspection, r Reference) []preflight.Finding {
+func checkSharedKey(ctx context.Context, in *inspection, r azure.Reference) []preflight.Finding {
 	account, _ := in.checker.Lookups.StorageAccount(ctx, in.plan.Cluster.Group, r.Lookup.Name) // listing keys takes no right to read it
 	if allowed := api.Value(account.Properties).AllowSharedKeyAccess; allowed == nil || *allowed {
 		return nil

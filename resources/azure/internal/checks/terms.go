@@ -8,6 +8,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/marketplaceordering/armmarketplaceordering"
 
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/azure/internal/plan"
@@ -19,13 +20,6 @@ const (
 	typeAgreement = "Microsoft.MarketplaceOrdering/agreements"
 	vmOffer       = armmarketplaceordering.OfferTypeVirtualmachine
 )
-
-// Terms are those of a marketplace purchase plan.
-type Terms struct {
-	Plan resources.Plan
-	// Link leads to the licence, and may be empty.
-	Link string
-}
 
 // purchase is a plan, and the first machine that needs it.
 type purchase struct {
@@ -75,7 +69,7 @@ func checkPurchase(ctx context.Context, in *inspection, bought arm.Plan) []prefl
 // AcceptTerms accepts, for the whole subscription, the marketplace terms that a
 // build with these options, or an OnDemand machine, needs. It returns those that
 // were not yet accepted. Nothing else in this package accepts terms.
-func (c *Checker) AcceptTerms(ctx context.Context, cluster resources.Cluster, o plan.DeployOptions) ([]Terms, error) {
+func (c *Checker) AcceptTerms(ctx context.Context, cluster resources.Cluster, o azure.DeployOptions) ([]azure.Terms, error) {
 	p, err := c.Planner.Compare(ctx, cluster, o)
 	if err == nil {
 		err = p.ChooseSources(ctx, cluster.OnDemand)
@@ -83,7 +77,7 @@ func (c *Checker) AcceptTerms(ctx context.Context, cluster resources.Cluster, o 
 	if err != nil {
 		return nil, err
 	}
-	var accepted []Terms
+	var accepted []azure.Terms
 	for _, purchase := range purchases(p, cluster.OnDemand) {
 		terms, err := c.readTerms(ctx, purchase.plan)
 		if err != nil {
@@ -101,7 +95,7 @@ func (c *Checker) AcceptTerms(ctx context.Context, cluster resources.Cluster, o 
 		if err != nil {
 			return accepted, api.Explain(err, typeAgreement, live.FormatPlan(&purchase.plan))
 		}
-		accepted = append(accepted, Terms{Plan: plan, Link: api.Value(terms.LicenseTextLink)})
+		accepted = append(accepted, azure.Terms{Plan: plan, Link: api.Value(terms.LicenseTextLink)})
 	}
 	return accepted, nil
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/plan"
 	"azrig/resources/internal/arm"
 	"azrig/resources/preflight"
@@ -11,7 +12,7 @@ import (
 
 // demandsByRound puts off the demands of machines whose image is yet to be made,
 // and gives them the quota of the build VMs, which are deleted by then.
-func demandsByRound(p *plan.Plan, captures []Target) []preflight.Demand {
+func demandsByRound(p *plan.Plan, captures []azure.Target) []preflight.Demand {
 	demands := slices.Clone(p.Demands)
 	for _, m := range p.Cluster.Machines {
 		for i, d := range demands {
@@ -19,7 +20,7 @@ func demandsByRound(p *plan.Plan, captures []Target) []preflight.Demand {
 				demands[i].Round = m.Image.Round
 			}
 		}
-		if slices.ContainsFunc(captures, func(t Target) bool { return t.VM == m.Name }) {
+		if slices.ContainsFunc(captures, func(t azure.Target) bool { return t.VM == m.Name }) {
 			demands = append(demands, preflight.Demand{Size: m.Size, Spot: m.Spot, Count: -1, Round: m.Image.Round + 1})
 		}
 	}

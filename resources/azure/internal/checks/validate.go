@@ -9,6 +9,7 @@ import (
 
 	"azrig/internal/list"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/deployment"
 	"azrig/resources/azure/internal/live"
@@ -57,12 +58,12 @@ func (in *inspection) validate(ctx context.Context) []preflight.Finding {
 	if len(failures) > 0 && api.ContainsFold([]string{"ResourceGroupNotFound", "ResourceGroupBeingDeleted"}, failures[0].Code) {
 		return note("group " + in.plan.Cluster.Group + " is being deleted")
 	}
-	denials, others := Denials(in.plan.Cluster, failures)
+	denials, others := azure.DenialsAmong(in.plan.Cluster, failures)
 	return append(denials, list.Map(others, validationFinding)...)
 }
 
 // validationFinding files a refusal under the check that it belongs to, so that skipping that check holds.
-func validationFinding(failure api.Failure) preflight.Finding {
+func validationFinding(failure azure.Failure) preflight.Finding {
 	if api.IsForbidden(&failure) {
 		return plan.Unchecked(preflight.CheckTemplate, "the template", &failure)
 	}
@@ -71,7 +72,7 @@ func validationFinding(failure api.Failure) preflight.Finding {
 		Summary: "Azure refuses the template: " + failure.Code + ": " + failure.Message, Remedy: failure.Remedy,
 	}
 	switch {
-	case failure.Cause == api.Quota:
+	case failure.Cause == azure.Quota:
 		f.Check = preflight.CheckQuota
 	case failure.Code == "SkuNotAvailable":
 		f.Check = preflight.CheckSize
@@ -108,7 +109,7 @@ func judgeTagCount(resourceType, name, machine string, count int) []preflight.Fi
 	}
 	return []preflight.Finding{{
 		Check: preflight.CheckTemplate, Severity: preflight.Error, Machine: machine, Key: "azure_tags",
-		Summary: fmt.Sprintf("%s would have %d tags with azrig's own, and Azure allows it %d", api.Label(resourceType, name), count, most),
+		Summary: fmt.Sprintf("%s would have %d tags with azrig's own, and Azure allows it %d", azure.Label(resourceType, name), count, most),
 		Remedy:  fmt.Sprintf("remove at least %d", count-most),
 	}}
 }

@@ -19,6 +19,7 @@ import (
 
 	"azrig/internal/pattern"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/internal/arm"
 )
@@ -43,7 +44,7 @@ type Deployment struct {
 func New(c *api.Client, cluster resources.Cluster, report api.Reporter) *Deployment {
 	name := unsafeInName.ReplaceAllString(cluster.Name, "-")
 	if name != cluster.Name || len(name) > 58 {
-		name = name[:min(len(name), 36)] + "-" + api.Digest([]byte(cluster.Name))
+		name = name[:min(len(name), 36)] + "-" + azure.Digest([]byte(cluster.Name))
 	}
 	return &Deployment{api: c, group: cluster.Group, name: "azrig-" + name, report: report}
 }
@@ -116,7 +117,7 @@ func (d *Deployment) Run(ctx context.Context, request armdeployments.Deployment)
 	}
 	if failures := api.Refusals(err, arm.TypeDeployment, d.name); len(failures) > 0 {
 		d.reportFailures(failures)
-		return &api.DeployError{Failures: failures}
+		return &azure.DeployError{Failures: failures}
 	}
 	if err != nil {
 		return fmt.Errorf("starting %w", api.Explain(err, arm.TypeDeployment, d.name))
@@ -128,14 +129,14 @@ func (d *Deployment) Run(ctx context.Context, request armdeployments.Deployment)
 		return err
 	}
 	if err != nil {
-		return errors.Join(&api.DeployError{Failures: failures}, err)
+		return errors.Join(&azure.DeployError{Failures: failures}, err)
 	}
-	return &api.DeployError{Failures: failures}
+	return &azure.DeployError{Failures: failures}
 }
 
-func (d *Deployment) reportFailures(failures []api.Failure) {
+func (d *Deployment) reportFailures(failures []azure.Failure) {
 	for _, f := range failures {
-		d.report(api.Progress{Type: f.ResourceType, Name: f.ResourceName, State: api.StateFailed, Failure: &f})
+		d.report(azure.Progress{Type: f.ResourceType, Name: f.ResourceName, State: azure.StateFailed, Failure: &f})
 	}
 }
 
@@ -147,7 +148,7 @@ func precedes(read, accepted armdeployments.DeploymentPropertiesExtended) bool {
 // follow reports each resource's progress until the deployment ends. Without
 // failures or an error, it succeeded. For a while after accepting a run, Azure
 // may show none, or the one before.
-func (d *Deployment) follow(ctx context.Context, accepted armdeployments.DeploymentPropertiesExtended) ([]api.Failure, error) {
+func (d *Deployment) follow(ctx context.Context, accepted armdeployments.DeploymentPropertiesExtended) ([]azure.Failure, error) {
 	var whole armdeployments.DeploymentPropertiesExtended
 	w := watch{report: d.report, reported: map[string]string{}}
 	visibleBy := time.Now().Add(lagPatience)
@@ -179,12 +180,12 @@ func (d *Deployment) follow(ctx context.Context, accepted armdeployments.Deploym
 }
 
 // failuresIn returns at least one failure, falling back on the given code.
-func failuresIn(e *armdeployments.ErrorResponse, resourceType, name, code string) []api.Failure {
+func failuresIn(e *armdeployments.ErrorResponse, resourceType, name, code string) []azure.Failure {
 	data, _ := json.Marshal(e) // it was decoded from JSON
 	if failures := api.ParseFailures(data, resourceType, name); len(failures) > 0 {
 		return failures
 	}
-	return []api.Failure{api.NewFailure(resourceType, name, code, "")}
+	return []azure.Failure{api.NewFailure(resourceType, name, code, "")}
 }
 
 // watch turns successive lists of a deployment's operations into progress.
@@ -192,7 +193,7 @@ type watch struct {
 	report   api.Reporter
 	reported map[string]string // the last state, by resource key
 	// failures and pending are as of the latest list.
-	failures []api.Failure
+	failures []azure.Failure
 	pending  []string
 }
 
@@ -207,16 +208,16 @@ func (w *watch) update(operations []*armdeployments.DeploymentOperation) {
 		if o.TargetResource == nil || cmp.Or(api.Value(o.ProvisioningOperation), "Create") != "Create" {
 			continue
 		}
-		p := api.Progress{Type: api.Value(o.TargetResource.ResourceType), Name: api.Value(o.TargetResource.ResourceName), State: api.StateCreating}
+		p := azure.Progress{Type: api.Value(o.TargetResource.ResourceType), Name: api.Value(o.TargetResource.ResourceName), State: azure.StateCreating}
 		switch state := api.Value(o.ProvisioningState); {
 		case !api.HasEnded(state):
-			w.pending = append(w.pending, api.Label(p.Type, p.Name))
+			w.pending = append(w.pending, azure.Label(p.Type, p.Name))
 		case strings.EqualFold(state, "Succeeded"):
-			p.State = api.StateCreated
+			p.State = azure.StateCreated
 			p.Elapsed = api.ParseDuration(api.Value(o.Duration))
 		default:
 			failures := failuresIn(api.Value(o.StatusMessage).Error, p.Type, p.Name, cmp.Or(api.Value(o.StatusCode), state))
-			p.State = api.StateFailed
+			p.State = azure.StateFailed
 			p.Elapsed = api.ParseDuration(api.Value(o.Duration))
 			p.Failure = &failures[0]
 			w.failures = append(w.failures, failures...)
@@ -232,7 +233,7 @@ func (w *watch) awaited() string {
 	if len(w.pending) == 0 {
 		return "the deployment"
 	}
-	return api.ListOf(w.pending)
+	return azure.ListOf(w.pending)
 }
 
 // OfNodes is named after its first node, so that those of different
@@ -251,7 +252,7 @@ func (d *Deployment) ReportingTo(report api.Reporter) *Deployment {
 
 // Validate returns Resource Manager's reasons for refusing a request, and creates
 // nothing. An error means that it has given no verdict.
-func (d *Deployment) Validate(ctx context.Context, request armdeployments.Deployment) ([]api.Failure, error) {
+func (d *Deployment) Validate(ctx context.Context, request armdeployments.Deployment) ([]azure.Failure, error) {
 	name := "check-" + strings.TrimPrefix(d.name, "azrig-") // the real one may be running
 	answer, err := api.Finish(ctx, func(ctx context.Context) (*runtime.Poller[armdeployments.DeploymentsClientValidateResponse], error) {
 		return d.api.Deployments.BeginValidate(ctx, d.group, name, request, nil)

@@ -7,8 +7,8 @@ import (
 
 	"azrig/internal/list"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
-	"azrig/resources/azure/internal/live"
 	"azrig/resources/azure/internal/tag"
 	"azrig/resources/internal/arm"
 )
@@ -17,8 +17,8 @@ import (
 // nil if it is still to be made. Without a fixed version only a gallery's
 // newest counts, since that is what clusters will boot, or one above it that is
 // untested or rolled back. The error is a
-// *[api.RefusedError] if a managed image or a fixed version is there with another recipe.
-func (c *Library) Captured(ctx context.Context, target resources.Capture, recipe string) (*Image, error) {
+// *[azure.RefusedError] if a managed image or a fixed version is there with another recipe.
+func (c *Library) Captured(ctx context.Context, target resources.Capture, recipe string) (*azure.Image, error) {
 	_, occupant, err := c.locate(ctx, target, recipe)
 	if err != nil || occupant == nil || !occupant.finished() {
 		return nil, err
@@ -28,7 +28,7 @@ func (c *Library) Captured(ctx context.Context, target resources.Capture, recipe
 
 // ImageAt returns the finished image at the target, whatever its recipe, or nil.
 // Without a fixed version that is a gallery's newest.
-func (c *Library) ImageAt(ctx context.Context, target resources.Capture) (*Image, error) {
+func (c *Library) ImageAt(ctx context.Context, target resources.Capture) (*azure.Image, error) {
 	images, err := c.storeOf(target).list(ctx)
 	if err != nil {
 		return nil, err
@@ -44,13 +44,13 @@ func (c *Library) ImageAt(ctx context.Context, target resources.Capture) (*Image
 }
 
 // ImagesAt is [Library.ImageAt], with the versions above it that are untested or rolled back before it.
-func (c *Library) ImagesAt(ctx context.Context, target resources.Capture) ([]Image, error) {
+func (c *Library) ImagesAt(ctx context.Context, target resources.Capture) ([]azure.Image, error) {
 	images, err := c.storeOf(target).list(ctx)
 	found := candidates(images)
 	if target.Gallery != "" && target.Version != "" {
 		found = slices.DeleteFunc([]*stored{withVersion(images, target.Version)}, func(s *stored) bool { return s == nil || !s.finished() })
 	}
-	return list.Map(found, func(s *stored) Image { return s.Image }), err
+	return list.Map(found, func(s *stored) azure.Image { return s.Image }), err
 }
 
 // locate returns the version that a recipe's image has or will get, and what
@@ -76,7 +76,7 @@ func (c *Library) locate(ctx context.Context, target resources.Capture, recipe s
 		return version, occupant, nil
 	}
 	return "", nil, api.Refuse("delete it, choose another name or version, or capture into a gallery without fixing the version",
-		"%s exists in group %s, and was not built from this base image, these settings and these steps", api.Label(s.describe(version)), target.Group)
+		"%s exists in group %s, and was not built from this base image, these settings and these steps", azure.Label(s.describe(version)), target.Group)
 }
 
 // locateLatest is locate for a gallery definition in which no version is fixed.
@@ -93,13 +93,13 @@ func locateLatest(images []stored, recipe string) (version string, occupant *sto
 }
 
 func (s *stored) hasRecipe(recipe string) bool {
-	return s != nil && s.Recipe != "" && s.Recipe == tag.Fit(recipe)
+	return s != nil && s.Recipe != "" && s.Recipe == azure.FitTag(recipe)
 }
 
-// CheckCapture returns a *[api.RefusedError] if [Library.Capture] would, for any
+// CheckCapture returns a *[azure.RefusedError] if [Library.Capture] would, for any
 // reason but the VM's stage. It only reads. The caveat, if any, says what the
 // image will be unable to do.
-func (c *Library) CheckCapture(ctx context.Context, cluster resources.Cluster, vm live.Host, target resources.Capture, recipe string) (caveat string, err error) {
+func (c *Library) CheckCapture(ctx context.Context, cluster resources.Cluster, vm azure.Host, target resources.Capture, recipe string) (caveat string, err error) {
 	if _, _, err := c.locate(ctx, target, recipe); err != nil {
 		return "", err
 	}
@@ -115,7 +115,7 @@ func (c *Library) CheckCapture(ctx context.Context, cluster resources.Cluster, v
 
 // PrepareCapture makes the group, gallery and definition that a VM's image is to
 // go to, so that whatever Azure refuses of them comes while the VM is still of use.
-func (c *Library) PrepareCapture(ctx context.Context, cluster resources.Cluster, vm live.Host, target resources.Capture, recipe string, report func(api.Progress)) error {
+func (c *Library) PrepareCapture(ctx context.Context, cluster resources.Cluster, vm azure.Host, target resources.Capture, recipe string, report func(azure.Progress)) error {
 	if _, _, err := c.locate(ctx, target, recipe); err != nil {
 		return err
 	}
@@ -144,9 +144,9 @@ func (c *Library) prepareTarget(ctx context.Context, cluster resources.Cluster, 
 // Capture turns a VM at [live.StageDeprovisioned] into an image: it deallocates the
 // VM, generalizes it and creates the image, skipping whatever is already done.
 // The VM is left in place, and can never be started again.
-func (c *Library) Capture(ctx context.Context, cluster resources.Cluster, vm live.Host, target resources.Capture, recipe string, report func(api.Progress)) (Image, error) {
+func (c *Library) Capture(ctx context.Context, cluster resources.Cluster, vm azure.Host, target resources.Capture, recipe string, report func(azure.Progress)) (azure.Image, error) {
 	if recipe == "" {
-		return Image{}, fmt.Errorf("capturing %s: the recipe's hash is empty", vm.Name)
+		return azure.Image{}, fmt.Errorf("capturing %s: the recipe's hash is empty", vm.Name)
 	}
 	s := c.storeOf(target)
 	track := api.NewReporter(report)
@@ -155,23 +155,23 @@ func (c *Library) Capture(ctx context.Context, cluster resources.Cluster, vm liv
 		occupant, err = awaitImage(ctx, s, version, track)
 	}
 	if err != nil {
-		return Image{}, err
+		return azure.Image{}, err
 	}
 	if occupant != nil && occupant.finished() {
 		return occupant.Image, nil
 	}
 	b, err := c.readSourceVM(ctx, cluster, vm, recipe)
 	if err != nil {
-		return Image{}, err
+		return azure.Image{}, err
 	}
-	if b.vm.Host.Stage != live.StageDeprovisioned {
-		return Image{}, api.Refuse("deprovision it first", "VM %s is not deprovisioned, so its image would hold its keys and identity", b.vm.Name)
+	if b.vm.Host.Stage != azure.StageDeprovisioned {
+		return azure.Image{}, api.Refuse("deprovision it first", "VM %s is not deprovisioned, so its image would hold its keys and identity", b.vm.Name)
 	}
 	if err := c.prepareTarget(ctx, cluster, target, b, track); err != nil {
-		return Image{}, err
+		return azure.Image{}, err
 	}
 	if err := c.generalize(ctx, b, track); err != nil {
-		return Image{}, err
+		return azure.Image{}, err
 	}
 	return createImage(ctx, s, b, version, occupant != nil, track)
 }
@@ -180,30 +180,30 @@ func (c *Library) Capture(ctx context.Context, cluster resources.Cluster, vm liv
 // it however it ended, or nil if it has gone.
 func awaitImage(ctx context.Context, s store, version string, report api.Reporter) (image *stored, err error) {
 	resourceType, name := s.describe(version)
-	report(api.Progress{Type: resourceType, Name: name, State: api.StateCreating})
+	report(azure.Progress{Type: resourceType, Name: name, State: azure.StateCreating})
 	err = api.Poll(ctx, func(ctx context.Context) (bool, error) {
 		images, err := s.list(ctx)
 		image = withVersion(images, version)
 		return image == nil || api.HasEnded(image.State), err
 	})
 	if err != nil {
-		return nil, fmt.Errorf("waiting for %s: %w", api.Label(resourceType, name), err)
+		return nil, fmt.Errorf("waiting for %s: %w", azure.Label(resourceType, name), err)
 	}
 	if image != nil && image.finished() {
-		report(api.Progress{Type: resourceType, Name: name, State: api.StateCreated})
+		report(azure.Progress{Type: resourceType, Name: name, State: azure.StateCreated})
 	}
 	return image, nil
 }
 
-func createImage(ctx context.Context, s store, b sourceVM, version string, replaceFailed bool, report api.Reporter) (Image, error) {
+func createImage(ctx context.Context, s store, b sourceVM, version string, replaceFailed bool, report api.Reporter) (azure.Image, error) {
 	resourceType, name := s.describe(version)
 	if replaceFailed {
-		if err := report.Track(resourceType, name, api.StateDeleting, api.StateDeleted, func() error { return s.remove(ctx, version) }); err != nil {
-			return Image{}, err
+		if err := report.Track(resourceType, name, azure.StateDeleting, azure.StateDeleted, func() error { return s.remove(ctx, version) }); err != nil {
+			return azure.Image{}, err
 		}
 	}
 	var image *stored
-	err := report.Track(resourceType, name, api.StateCreating, api.StateCreated, func() error {
+	err := report.Track(resourceType, name, azure.StateCreating, azure.StateCreated, func() error {
 		if err := s.create(ctx, b, version, report); err != nil {
 			return err
 		}
@@ -218,7 +218,7 @@ func createImage(ctx context.Context, s store, b sourceVM, version string, repla
 		})
 	})
 	if err != nil {
-		return Image{}, err
+		return azure.Image{}, err
 	}
 	return image.Image, nil
 }

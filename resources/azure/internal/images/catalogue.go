@@ -13,6 +13,7 @@ import (
 
 	"azrig/internal/list"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/internal/arm"
@@ -33,7 +34,7 @@ func (c *Library) Resolve(ctx context.Context, cluster resources.Cluster, image 
 }
 
 func (c *Library) resolveMarketplace(ctx context.Context, location string, image resources.Image) (live.Source, error) {
-	location = api.CanonicalRegion(location)
+	location = azure.CanonicalRegion(location)
 	missing := api.Refuse(fmt.Sprintf("see what there is with: az vm image list --all --location %s --publisher %s", location, image.Publisher),
 		"the marketplace has no image %s in %s", image, location)
 	version := image.Version
@@ -111,7 +112,7 @@ func (c *Library) ResolveCaptured(ctx context.Context, location string, image re
 }
 
 func imageNames(images []resources.Image) string {
-	return api.ListOf(list.Map(images, resources.Image.String))
+	return azure.ListOf(list.Map(images, resources.Image.String))
 }
 
 const remedyRegion = "build the cluster there, or make the image available in the cluster's region"
@@ -124,7 +125,7 @@ func (c *Library) resolveManaged(ctx context.Context, location string, image res
 	case len(found) == 0 || !found[0].finished():
 		return live.Source{}, api.Refuse("build the image first", "there is no finished image %s", image)
 	case !found[0].availableIn(location):
-		return live.Source{}, api.Refuse(remedyRegion, "image %s is in %s, not %s", image, api.ListOf(found[0].regionNames()), location)
+		return live.Source{}, api.Refuse(remedyRegion, "image %s is in %s, not %s", image, azure.ListOf(found[0].regionNames()), location)
 	}
 	return found[0].source(), nil
 }
@@ -144,10 +145,10 @@ func (c *Library) resolveVersion(ctx context.Context, location string, image res
 	}
 	if chosen == nil || !chosen.finished() {
 		names := list.Map(versions, func(v stored) string { return v.Version + " (" + v.State + ")" })
-		return live.Source{}, api.Refuse("build the image first, or choose a finished version", "there is no finished image %s; its versions are: %s", image, api.ListOf(names))
+		return live.Source{}, api.Refuse("build the image first, or choose a finished version", "there is no finished image %s; its versions are: %s", image, azure.ListOf(names))
 	}
 	if !chosen.availableIn(location) {
-		return live.Source{}, api.Refuse(remedyRegion, "version %s of %s is in %s, not %s", chosen.Version, image.Name, api.ListOf(chosen.regionNames()), location)
+		return live.Source{}, api.Refuse(remedyRegion, "version %s of %s is in %s, not %s", chosen.Version, image.Name, azure.ListOf(chosen.regionNames()), location)
 	}
 	return chosen.source(), nil
 }
@@ -181,11 +182,11 @@ func (c *Library) listCaptured(ctx context.Context, group string) ([]resources.I
 }
 
 // BaseImage returns the exact image that a new machine would boot, named as
-// [live.Host.Image] is, and its recipe if azrig made it. Both are empty if the image
+// [azure.Host.Image] is, and its recipe if azrig made it. Both are empty if the image
 // is missing or may not be read, which [checks.Checker.Preflight] reports.
 func (c *Library) BaseImage(ctx context.Context, cluster resources.Cluster, image resources.Image) (name, recipe string, err error) {
 	src, err := c.Resolve(ctx, cluster, image)
-	if _, missing := errors.AsType[*api.RefusedError](err); missing || api.IsForbidden(err) {
+	if _, missing := errors.AsType[*azure.RefusedError](err); missing || api.IsForbidden(err) {
 		return "", "", nil
 	}
 	return src.String(), src.Recipe, err

@@ -15,6 +15,7 @@ import (
 
 	"azrig/internal/list"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/internal/arm"
@@ -81,10 +82,10 @@ func (s galleryStore) list(ctx context.Context) ([]stored, error) {
 	return images, api.Explain(err, arm.TypeDefinition, s.name())
 }
 
-func publishedRegions(home Region, p armcompute.GalleryImageVersionPublishingProfile) []Region {
-	regions := []Region{home}
+func publishedRegions(home azure.Region, p armcompute.GalleryImageVersionPublishingProfile) []azure.Region {
+	regions := []azure.Region{home}
 	for _, r := range p.TargetRegions {
-		region := Region{api.CanonicalRegion(api.Value(api.Value(r).Name)), int(cmp.Or(api.Value(api.Value(r).RegionalReplicaCount), api.Value(p.ReplicaCount), 1))}
+		region := azure.Region{Name: azure.CanonicalRegion(api.Value(api.Value(r).Name)), Replicas: int(cmp.Or(api.Value(api.Value(r).RegionalReplicaCount), api.Value(p.ReplicaCount), 1))}
 		if region.Name == home.Name {
 			regions[0] = region
 		} else {
@@ -99,7 +100,7 @@ func regionalExclusions(p armcompute.GalleryImageVersionPublishingProfile) map[s
 	stated := map[string]bool{}
 	for _, r := range p.TargetRegions {
 		if excluded := api.Value(r).ExcludeFromLatest; excluded != nil {
-			stated[api.CanonicalRegion(api.Value(r.Name))] = *excluded
+			stated[azure.CanonicalRegion(api.Value(r.Name))] = *excluded
 		}
 	}
 	return stated
@@ -125,7 +126,7 @@ func (s galleryStore) definition(b sourceVM) *armcompute.GalleryImageProperties 
 	d := &armcompute.GalleryImageProperties{
 		// The three together must be unique in the gallery, and an offer is shorter than a name.
 		Identifier: &armcompute.GalleryImageIdentifier{
-			Publisher: new("azrig"), Offer: new(s.target.Name[:min(len(s.target.Name), 64)]), SKU: new(api.Digest([]byte(s.target.Name))),
+			Publisher: new("azrig"), Offer: new(s.target.Name[:min(len(s.target.Name), 64)]), SKU: new(azure.Digest([]byte(s.target.Name))),
 		},
 		OSType: new(armcompute.OperatingSystemTypesLinux), OSState: new(armcompute.OperatingSystemStateTypesGeneralized),
 		HyperVGeneration: new(armcompute.HyperVGeneration(b.generation)), Architecture: &b.architecture,
@@ -217,7 +218,7 @@ func ensure[T any](ctx context.Context, resourceType, name string, report api.Re
 	if strings.EqualFold(state, "Succeeded") {
 		return nil
 	}
-	return report.Track(resourceType, name, api.StateCreating, api.StateCreated, func() error { return api.Await(ctx, begin) })
+	return report.Track(resourceType, name, azure.StateCreating, azure.StateCreated, func() error { return api.Await(ctx, begin) })
 }
 
 func (s galleryStore) create(ctx context.Context, b sourceVM, version string, report api.Reporter) error {
@@ -240,14 +241,14 @@ func (s galleryStore) create(ctx context.Context, b sourceVM, version string, re
 }
 
 func (s galleryStore) createFrom(ctx context.Context, b sourceVM, version string, source armcompute.GalleryArtifactVersionFullSource) error {
-	regions := list.Map(targetRegions(s.target, b.location), func(r Region) *armcompute.TargetRegion {
+	regions := list.Map(azure.TargetRegions(s.target, b.location), func(r azure.Region) *armcompute.TargetRegion {
 		return &armcompute.TargetRegion{Name: &r.Name, RegionalReplicaCount: new(int32(r.Replicas)), Encryption: b.encryption}
 	})
 	b.tags = maps.Clone(b.tags)
-	b.tags.Put(regionsTag, replicationOf(s.target))
+	b.tags.Put(regionsTag, azure.ReplicationOf(s.target))
 	publishing := &armcompute.GalleryImageVersionPublishingProfile{TargetRegions: regions}
 	if len(s.target.PromoteAfter) > 0 {
-		b.tags.Put(promotionTag, string(Untested))
+		b.tags.Put(promotionTag, string(azure.Untested))
 		publishing.ExcludeFromLatest = new(true)
 	}
 	image := armcompute.GalleryImageVersion{Location: &b.location, Tags: b.imageTags(""), Properties: &armcompute.GalleryImageVersionProperties{

@@ -12,6 +12,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
 
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/azure/internal/tag"
@@ -37,8 +38,8 @@ func (c *Library) owner(target resources.Capture) *Library {
 
 // List lists the images that azrig has captured, or begun to, in a group or
 // else in the whole subscription. They are sorted by group, gallery, name and
-// version. If there is no such group, the error is a *[api.RefusedError].
-func (c *Library) List(ctx context.Context, group string) ([]Image, error) {
+// version. If there is no such group, the error is a *[azure.RefusedError].
+func (c *Library) List(ctx context.Context, group string) ([]azure.Image, error) {
 	if group != "" {
 		if found, err := c.api.ReadGroup(ctx, group); err != nil {
 			return nil, err
@@ -54,17 +55,17 @@ func (c *Library) List(ctx context.Context, group string) ([]Image, error) {
 		key := func(i resources.Image) string { return strings.ToLower(i.Group + " " + i.Gallery + " " + i.Name) }
 		return cmp.Compare(key(a), key(b))
 	})
-	found, err := api.Gather(ctx, places, func(ctx context.Context, place resources.Image) ([]Image, error) {
+	found, err := api.Gather(ctx, places, func(ctx context.Context, place resources.Image) ([]azure.Image, error) {
 		return c.Versions(ctx, resources.Capture{Group: place.Group, Gallery: place.Gallery, Name: place.Name})
 	})
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(slices.Concat(found...), func(i Image) bool { return i.Recipe == "" }), nil
+	return slices.DeleteFunc(slices.Concat(found...), func(i azure.Image) bool { return i.Recipe == "" }), nil
 }
 
 // Versions returns all the images at a target, whoever made them, lowest version first.
-func (c *Library) Versions(ctx context.Context, target resources.Capture) ([]Image, error) {
+func (c *Library) Versions(ctx context.Context, target resources.Capture) ([]azure.Image, error) {
 	images, err := c.storeOf(target).list(ctx)
 	for i, image := range images {
 		if id, malformed := sdkarm.ParseResourceID(image.sourceID); malformed == nil && strings.EqualFold(id.SubscriptionID, c.api.Subscription) {
@@ -75,7 +76,7 @@ func (c *Library) Versions(ctx context.Context, target resources.Capture) ([]Ima
 }
 
 // SetBaseline records, on an image that exists, the Baseline and Secrets that are not empty.
-func (c *Library) SetBaseline(ctx context.Context, image Image) error {
+func (c *Library) SetBaseline(ctx context.Context, image azure.Image) error {
 	tags := tag.Set{}
 	tags.Put(tag.Baseline, image.Baseline)
 	tags.Put(tag.Secrets, image.Secrets)

@@ -8,6 +8,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/azure/internal/tag"
@@ -86,7 +87,7 @@ func (s stagingImage) make(ctx context.Context, b sourceVM, report api.Reporter)
 	if err := s.discard(ctx, report); err != nil {
 		return "", err
 	}
-	err := report.Track(arm.TypeImage, s.target.Name, api.StateCreating, api.StateCreated, func() error { return s.createTagged(ctx, b, b.tags) })
+	err := report.Track(arm.TypeImage, s.target.Name, azure.StateCreating, azure.StateCreated, func() error { return s.createTagged(ctx, b, b.tags) })
 	return s.api.ResourceID(s.target.Group, arm.TypeImage, s.target.Name), err
 }
 
@@ -100,7 +101,7 @@ func (s stagingImage) discard(ctx context.Context, report api.Reporter) error {
 	if err != nil || len(found) == 0 {
 		return err
 	}
-	return report.Track(arm.TypeImage, s.target.Name, api.StateDeleting, api.StateDeleted, func() error { return s.remove(ctx, "") })
+	return report.Track(arm.TypeImage, s.target.Name, azure.StateDeleting, azure.StateDeleted, func() error { return s.remove(ctx, "") })
 }
 
 // DiscardStaging deletes any managed image that an interrupted capture of a VM made on the way.

@@ -11,6 +11,7 @@ import (
 
 	"azrig/internal/list"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/tag"
 	"azrig/resources/azure/internal/usage"
@@ -24,17 +25,6 @@ const (
 	promoted     = "promoted"
 )
 
-// Exclusion says why "latest" passes over a version.
-type Exclusion string
-
-// The values of [Exclusion].
-const (
-	// Untested is a version that has failed its test, or is yet to take it.
-	Untested       Exclusion = "untested"
-	RolledBack     Exclusion = "rolled-back"
-	ExcludedByHand Exclusion = "by-hand"
-)
-
 type promotion struct{ state, tests string }
 
 func promotionOf(tags tag.Set) promotion {
@@ -45,19 +35,19 @@ func promotionOf(tags tag.Set) promotion {
 func (p promotion) String() string { return strings.TrimSpace(p.state + " " + p.tests) }
 
 // exclusion goes by Azure's flag, which anybody may change. The tag only says why it is set.
-func (s *stored) exclusion(tags tag.Set) Exclusion {
-	switch why := Exclusion(promotionOf(tags).state); {
+func (s *stored) exclusion(tags tag.Set) azure.Exclusion {
+	switch why := azure.Exclusion(promotionOf(tags).state); {
 	case !s.excludedIn(AnyRegion):
 		return ""
-	case why == Untested || why == RolledBack:
+	case why == azure.Untested || why == azure.RolledBack:
 		return why
 	}
-	return ExcludedByHand
+	return azure.ExcludedByHand
 }
 
 // Promote lets "latest" find an untested version, and records the image's Tests.
-func (c *Library) Promote(ctx context.Context, target resources.Capture, image Image, report func(api.Progress)) (Image, error) {
-	if image.Exclusion == Untested {
+func (c *Library) Promote(ctx context.Context, target resources.Capture, image azure.Image, report func(azure.Progress)) (azure.Image, error) {
+	if image.Exclusion == azure.Untested {
 		return galleryStore{c.owner(target).api, target}.setExclusion(ctx, image, "", report)
 	}
 	record := tag.Set{promotionTag: new(promotion{promoted, image.Tests}.String())}
@@ -65,13 +55,13 @@ func (c *Library) Promote(ctx context.Context, target resources.Capture, image I
 }
 
 // setExclusion changes the version's flag, and those of its regions that have their own, which would overrule it.
-func (s galleryStore) setExclusion(ctx context.Context, image Image, why Exclusion, report func(api.Progress)) (now Image, err error) {
+func (s galleryStore) setExclusion(ctx context.Context, image azure.Image, why azure.Exclusion, report func(azure.Progress)) (now azure.Image, err error) {
 	record := promotion{promoted, image.Tests}
 	if why != "" {
 		record.state = string(why)
 	}
 	resourceType, name := s.describe(image.Version)
-	err = api.NewReporter(report).Track(resourceType, name, api.StateUpdating, api.StateUpdated, func() error {
+	err = api.NewReporter(report).Track(resourceType, name, azure.StateUpdating, azure.StateUpdated, func() error {
 		if _, err := s.awaitIdle(ctx, image.Version); err != nil {
 			return err
 		}
@@ -98,15 +88,15 @@ func (s galleryStore) setExclusion(ctx context.Context, image Image, why Exclusi
 
 // RollBack makes a version "latest", by excluding those above it. Without a version, it
 // takes the promoted one before the present. One that was rolled back may be named too.
-func (c *Library) RollBack(ctx context.Context, target resources.Capture, report func(api.Progress)) (Image, error) {
+func (c *Library) RollBack(ctx context.Context, target resources.Capture, report func(azure.Progress)) (azure.Image, error) {
 	s := galleryStore{c.owner(target).api, target}
 	images, err := s.list(ctx)
 	if err != nil {
-		return Image{}, err
+		return azure.Image{}, err
 	}
 	chosen, above, err := planRollBack(images, target)
 	if err != nil {
-		return Image{}, err
+		return azure.Image{}, err
 	}
 	if chosen.Exclusion != "" {
 		chosen, err = s.setExclusion(ctx, chosen, "", report)
@@ -114,7 +104,7 @@ func (c *Library) RollBack(ctx context.Context, target resources.Capture, report
 	// From the lowest up, so that "latest" moves only once.
 	for _, image := range above {
 		if err == nil {
-			_, err = s.setExclusion(ctx, image, RolledBack, report)
+			_, err = s.setExclusion(ctx, image, azure.RolledBack, report)
 		}
 	}
 	chosen.Latest = true
@@ -122,9 +112,9 @@ func (c *Library) RollBack(ctx context.Context, target resources.Capture, report
 }
 
 // planRollBack returns the version that is to be "latest", and those above it that must be excluded.
-func planRollBack(images []stored, target resources.Capture) (_ Image, above []Image, _ error) {
+func planRollBack(images []stored, target resources.Capture) (_ azure.Image, above []azure.Image, _ error) {
 	included := slices.DeleteFunc(slices.Clone(images), func(s stored) bool {
-		return !s.finished() || !slices.ContainsFunc(s.Regions, func(r Region) bool { return !s.excludedIn(r.Name) })
+		return !s.finished() || !slices.ContainsFunc(s.Regions, func(r azure.Region) bool { return !s.excludedIn(r.Name) })
 	})
 	chosen := withVersion(images, target.Version)
 	if target.Version == "" && len(included) > 1 {
@@ -132,19 +122,19 @@ func planRollBack(images []stored, target resources.Capture) (_ Image, above []I
 	}
 	switch {
 	case chosen == nil && target.Version == "":
-		return Image{}, nil, api.Refuse("build one that works", "image %s has no earlier promoted version", target.Name)
+		return azure.Image{}, nil, api.Refuse("build one that works", "image %s has no earlier promoted version", target.Name)
 	case chosen == nil || !chosen.finished():
-		return Image{}, nil, api.Refuse("see azrig images", "image %s has no finished version %s", target.Name, target.Version)
-	case chosen.Exclusion == Untested:
-		return Image{}, nil, api.Refuse("choose another, or test it with azrig build", "version %s of %s has not passed its test", chosen.Version, target.Name)
+		return azure.Image{}, nil, api.Refuse("see azrig images", "image %s has no finished version %s", target.Name, target.Version)
+	case chosen.Exclusion == azure.Untested:
+		return azure.Image{}, nil, api.Refuse("choose another, or test it with azrig build", "version %s of %s has not passed its test", chosen.Version, target.Name)
 	}
 	for _, s := range included {
 		if compareVersions(s.Version, chosen.Version) <= 0 {
 			continue
 		}
 		if lacking := slices.DeleteFunc(slices.Clone(s.regionNames()), chosen.availableIn); len(lacking) > 0 {
-			return Image{}, nil, api.Refuse("copy it there first, with az sig image-version update --target-regions",
-				"version %s of %s is not in %s, where %s is", chosen.Version, target.Name, api.ListOf(lacking), s.Version)
+			return azure.Image{}, nil, api.Refuse("copy it there first, with az sig image-version update --target-regions",
+				"version %s of %s is not in %s, where %s is", chosen.Version, target.Name, azure.ListOf(lacking), s.Version)
 		}
 		above = append(above, s.Image)
 	}
@@ -152,9 +142,9 @@ func planRollBack(images []stored, target resources.Capture) (_ Image, above []I
 }
 
 // Users names something that boots each of a target's versions, by the version. It looks in the
-// target's subscription and in its own. The error is a *[api.RefusedError] if it may not see all of both,
+// target's subscription and in its own. The error is a *[azure.RefusedError] if it may not see all of both,
 // or if the gallery is shared.
-func (c *Library) Users(ctx context.Context, target resources.Capture, versions []Image) (map[string]string, error) {
+func (c *Library) Users(ctx context.Context, target resources.Capture, versions []azure.Image) (map[string]string, error) {
 	gallery, err := c.owner(target).api.Galleries.Get(ctx, target.Group, target.Gallery, nil)
 	if err != nil {
 		return nil, api.Explain(err, arm.TypeGallery, target.Gallery)
@@ -169,7 +159,7 @@ func (c *Library) Users(ctx context.Context, target resources.Capture, versions 
 	}
 	users := map[string]string{}
 	for _, client := range clients {
-		byID, err := usage.ImageUsers(ctx, client, list.Map(versions, func(i Image) string { return i.ID }))
+		byID, err := usage.ImageUsers(ctx, client, list.Map(versions, func(i azure.Image) string { return i.ID }))
 		if err != nil {
 			return nil, err
 		}
@@ -183,8 +173,8 @@ func (c *Library) Users(ctx context.Context, target resources.Capture, versions 
 }
 
 // DeleteVersion deletes one of a gallery's versions.
-func (c *Library) DeleteVersion(ctx context.Context, target resources.Capture, version string, report func(api.Progress)) error {
+func (c *Library) DeleteVersion(ctx context.Context, target resources.Capture, version string, report func(azure.Progress)) error {
 	s := c.storeOf(target)
 	resourceType, name := s.describe(version)
-	return api.NewReporter(report).Track(resourceType, name, api.StateDeleting, api.StateDeleted, func() error { return api.UnlessAbsent(s.remove(ctx, version)) })
+	return api.NewReporter(report).Track(resourceType, name, azure.StateDeleting, azure.StateDeleted, func() error { return api.UnlessAbsent(s.remove(ctx, version)) })
 }

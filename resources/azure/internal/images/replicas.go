@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -15,41 +14,13 @@ import (
 
 	"azrig/internal/list"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/tag"
 )
 
-const (
-	// regionsTag is on a gallery version: the regions that its config gave, and any count of replicas or days of life.
-	regionsTag     = "azrig-regions"
-	replicasPrefix = "replicas="
-	daysPrefix     = "days="
-)
-
-// replicationOf is the value of regionsTag.
-func replicationOf(target resources.Capture) string {
-	words := slices.Clone(target.Regions)
-	if target.Replicas != 0 {
-		words = append(words, replicasPrefix+strconv.Itoa(target.Replicas))
-	}
-	if target.LifeDays != 0 {
-		words = append(words, daysPrefix+strconv.Itoa(target.LifeDays))
-	}
-	return tag.Fit(strings.Join(words, " "))
-}
-
-// NeedsReplicating reports whether [Library.Replicate] has anything to do or to wait for.
-func (i Image) NeedsReplicating(target resources.Capture) bool {
-	reworded := i.Replication != "" && i.Replication != replicationOf(target)
-	return i.Gallery != "" && (reworded || i.needsDating(target) || !slices.Equal(i.Regions, i.regionsFor(target)) || !strings.EqualFold(i.State, "Succeeded"))
-}
-
-// needsDating is false of an end of life that no config ever gave.
-func (i Image) needsDating(target resources.Capture) bool {
-	_, given, _ := strings.Cut(i.Replication, daysPrefix)
-	days, _ := strconv.Atoi(given)
-	return days != target.LifeDays || days != 0 && i.EndOfLife.IsZero()
-}
+// regionsTag is on a gallery version, and holds what azure.ReplicationOf gives.
+const regionsTag = "azrig-regions"
 
 // setEndOfLife gives a version that has outlived its days one more, since Azure takes no date in the past.
 func setEndOfLife(p *armcompute.GalleryImageVersionProperties, published time.Time, days int) {
@@ -63,36 +34,12 @@ func setEndOfLife(p *armcompute.GalleryImageVersionProperties, published time.Ti
 	p.SafetyProfile.BlockDeletionBeforeEndOfLife = new(false)
 }
 
-// regionsFor returns the regions that a version is to have. Those, and the counts,
-// that no config ever gave are somebody's own, and stay.
-func (i Image) regionsFor(target resources.Capture) []Region {
-	wanted := targetRegions(target, i.Regions[0].Name)
-	counted := target.Replicas != 0 || strings.Contains(i.Replication, replicasPrefix)
-	var regions []Region
-	for _, region := range i.Regions {
-		k := slices.IndexFunc(wanted, func(w Region) bool { return w.Name == region.Name })
-		if k < 0 && slices.Contains(strings.Fields(i.Replication), region.Name) {
-			continue
-		}
-		if k >= 0 && counted {
-			region = wanted[k]
-		}
-		regions = append(regions, region)
-	}
-	for _, region := range wanted {
-		if !slices.ContainsFunc(regions, func(r Region) bool { return r.Name == region.Name }) {
-			regions = append(regions, region)
-		}
-	}
-	return regions
-}
-
 // Replicate gives a finished gallery version the target's regions, replicas and end of life,
 // and returns it as it then is. It first waits for any update that is under way.
-func (c *Library) Replicate(ctx context.Context, target resources.Capture, version string, report func(api.Progress)) (image Image, err error) {
+func (c *Library) Replicate(ctx context.Context, target resources.Capture, version string, report func(azure.Progress)) (image azure.Image, err error) {
 	s := galleryStore{c.owner(target).api, target}
 	resourceType, name := s.describe(version)
-	err = api.NewReporter(report).Track(resourceType, name, api.StateUpdating, api.StateUpdated, func() (err error) {
+	err = api.NewReporter(report).Track(resourceType, name, azure.StateUpdating, azure.StateUpdated, func() (err error) {
 		image, err = s.awaitIdle(ctx, version)
 		if err != nil || !image.NeedsReplicating(target) {
 			return err
@@ -117,13 +64,13 @@ func (s galleryStore) intactRegions(ctx context.Context, version string) (region
 	live, err := s.api.Versions.Get(ctx, t.Group, t.Gallery, t.Name, version, &options)
 	for _, region := range api.Value(api.Value(live.Properties).ReplicationStatus).Summary {
 		if api.Value(api.Value(region).State) == armcompute.ReplicationStateCompleted {
-			regions = append(regions, api.CanonicalRegion(api.Value(region.Region)))
+			regions = append(regions, azure.CanonicalRegion(api.Value(region.Region)))
 		}
 	}
 	return regions, api.UnlessAbsent(err)
 }
 
-func (s galleryStore) awaitIdle(ctx context.Context, version string) (image Image, err error) {
+func (s galleryStore) awaitIdle(ctx context.Context, version string) (image azure.Image, err error) {
 	err = api.Poll(ctx, func(ctx context.Context) (bool, error) {
 		all, err := s.list(ctx)
 		found := withVersion(all, version)
@@ -140,27 +87,27 @@ func (s galleryStore) awaitIdle(ctx context.Context, version string) (image Imag
 }
 
 // publish gives a version the target's regions and end of life.
-func (s galleryStore) publish(ctx context.Context, image Image) error {
-	regions := image.regionsFor(s.target)
+func (s galleryStore) publish(ctx context.Context, image azure.Image) error {
+	regions := image.RegionsFor(s.target)
 	return s.update(ctx, image.Version, func(p *armcompute.GalleryImageVersionProperties, tags tag.Set) {
 		had := p.PublishingProfile.TargetRegions
-		p.PublishingProfile.TargetRegions = list.Map(regions, func(r Region) *armcompute.TargetRegion {
+		p.PublishingProfile.TargetRegions = list.Map(regions, func(r azure.Region) *armcompute.TargetRegion {
 			region := armcompute.TargetRegion{Name: &r.Name}
-			if k := slices.IndexFunc(had, func(h *armcompute.TargetRegion) bool { return api.SameRegion(api.Value(api.Value(h).Name), r.Name) }); k >= 0 {
+			if k := slices.IndexFunc(had, func(h *armcompute.TargetRegion) bool { return azure.SameRegion(api.Value(api.Value(h).Name), r.Name) }); k >= 0 {
 				region = *had[k]
 			}
 			region.RegionalReplicaCount = new(int32(r.Replicas))
 			return &region
 		})
 		if slices.ContainsFunc(had, func(h *armcompute.TargetRegion) bool {
-			return !slices.ContainsFunc(regions, func(r Region) bool { return api.SameRegion(api.Value(api.Value(h).Name), r.Name) })
+			return !slices.ContainsFunc(regions, func(r azure.Region) bool { return azure.SameRegion(api.Value(api.Value(h).Name), r.Name) })
 		}) {
 			p.SafetyProfile = &armcompute.GalleryImageVersionSafetyProfile{AllowDeletionOfReplicatedLocations: new(true)}
 		}
-		if image.needsDating(s.target) {
+		if image.NeedsDating(s.target) {
 			setEndOfLife(p, api.Value(p.PublishingProfile.PublishedDate), s.target.LifeDays)
 		}
-		tags.Put(regionsTag, replicationOf(s.target))
+		tags.Put(regionsTag, azure.ReplicationOf(s.target))
 	})
 }
 

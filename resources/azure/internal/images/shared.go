@@ -6,6 +6,7 @@ import (
 
 	"azrig/internal/list"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/internal/arm"
@@ -18,7 +19,7 @@ import (
 func (c *Library) resolveShared(ctx context.Context, location string, image resources.Image) (live.Source, error) {
 	parts := strings.Split(image.ID, "/") // "", the kind of gallery, its name, "images", the definition, and maybe a version
 	definition := strings.Join(parts[:5], "/")
-	path := "/subscriptions/" + c.api.Subscription + "/providers/Microsoft.Compute/locations/" + api.CanonicalRegion(location) + definition
+	path := "/subscriptions/" + c.api.Subscription + "/providers/Microsoft.Compute/locations/" + azure.CanonicalRegion(location) + definition
 	galleryAPI := arm.APIVersion(arm.TypeGallery)
 	found, err := c.api.Raw.Get(ctx, path, galleryAPI)
 	switch {
@@ -46,7 +47,7 @@ func (c *Library) resolveShared(ctx context.Context, location string, image reso
 	}
 	if chosen == nil || version == "" {
 		names := list.Map(versions, func(v armjson.Object) string { return armjson.Text(v, "name") })
-		return live.Source{}, api.Refuse("name a version that it has", "there is no image %s in %s; its versions there are: %s", image.ID, location, api.ListOf(names))
+		return live.Source{}, api.Refuse("name a version that it has", "there is no image %s in %s; its versions there are: %s", image.ID, location, azure.ListOf(names))
 	}
 	text := func(at string) string { return armjson.Text(found, "properties."+at) }
 	features := map[string]string{}

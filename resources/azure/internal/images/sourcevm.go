@@ -9,16 +9,13 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
 
-	"azrig/internal/pattern"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/azure/internal/tag"
 	"azrig/resources/internal/arm"
 )
-
-// armSize matches sizes with the letter p, which Azure uses for Arm processors.
-var armSize = pattern.New(`(?i)^Standard_[A-Z]+[\d-]+[a-z]*p`)
 
 // sourceVM is what an image takes from its VM and its cluster.
 type sourceVM struct {
@@ -42,11 +39,11 @@ func (b sourceVM) imageTags(plan string) tag.Set {
 	tags.Put(tag.Plan, plan)
 	tags.Put(tag.BaseImage, b.vm.Host.Image)
 	tags.Put(tag.SourceVM, b.vm.Name)
-	b.vm.Host.PutIn(tags)
+	tag.PutContents(tags, b.vm.Host.Contents)
 	return tags
 }
 
-func (c *Library) readSourceVM(ctx context.Context, cluster resources.Cluster, h live.Host, recipe string) (sourceVM, error) {
+func (c *Library) readSourceVM(ctx context.Context, cluster resources.Cluster, h azure.Host, recipe string) (sourceVM, error) {
 	vm, group, err := c.reader.ReadHostVM(ctx, h)
 	if err != nil {
 		return sourceVM{}, err
@@ -81,15 +78,11 @@ func (c *Library) diskGeneration(ctx context.Context, group string, vm *live.Exi
 }
 
 func architectureOf(size string) armcompute.Architecture {
-	known, _ := resources.LookupSize(size)
-	if known.Architecture == "" && armSize.MatchString(size) {
+	if azure.IsArm(size) {
 		return armcompute.ArchitectureArm64
 	}
-	return cmp.Or(armcompute.Architecture(known.Architecture), armcompute.ArchitectureX64)
+	return armcompute.ArchitectureX64
 }
-
-// IsArm reports whether a size has Arm processors.
-func IsArm(size string) bool { return architectureOf(size) == armcompute.ArchitectureArm64 }
 
 // encryptionOf gives each disk of a gallery version the key that it had in the VM. It is nil
 // if the VM's boot disk has none of a customer's.
@@ -121,13 +114,13 @@ func (b sourceVM) checkEncryption(target resources.Capture) error {
 const inputsTag = "azrig-inputs"
 
 // BuildInputs returns what [Library.SetBuildInputs] recorded on a VM, if anything.
-func (c *Library) BuildInputs(ctx context.Context, h live.Host) (string, error) {
+func (c *Library) BuildInputs(ctx context.Context, h azure.Host) (string, error) {
 	vm, _, err := c.reader.ReadHostVM(ctx, h)
 	return tag.Set(vm.Tags).Get(inputsTag), err
 }
 
 // SetBuildInputs records a short text on a VM, unless it is there already.
-func (c *Library) SetBuildInputs(ctx context.Context, h live.Host, inputs string) error {
+func (c *Library) SetBuildInputs(ctx context.Context, h azure.Host, inputs string) error {
 	present, err := c.BuildInputs(ctx, h)
 	if err != nil || present == inputs {
 		return err
@@ -136,14 +129,14 @@ func (c *Library) SetBuildInputs(ctx context.Context, h live.Host, inputs string
 }
 
 // SetStage records a VM's stage, and with it the host's Contents. Its other tags stay.
-func (c *Library) SetStage(ctx context.Context, h live.Host, stage live.Stage) error {
+func (c *Library) SetStage(ctx context.Context, h azure.Host, stage azure.Stage) error {
 	vm, group, err := c.reader.ReadHostVM(ctx, h)
 	tags := tag.Set(vm.Tags).Clone()
-	if err != nil || live.Stage(tags.Get(tag.Stage)) == stage {
+	if err != nil || azure.Stage(tags.Get(tag.Stage)) == stage {
 		return err
 	}
 	tags.Put(tag.Stage, string(stage))
-	h.PutIn(tags)
+	tag.PutContents(tags, h.Contents)
 	if err := c.api.SetVMTags(ctx, group, api.Value(vm.Name), tags); err != nil {
 		return fmt.Errorf("recording the stage of %w", api.Explain(err, arm.TypeVM, h.Name))
 	}

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"azrig/internal/list"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/azure/internal/tag"
@@ -18,56 +18,11 @@ import (
 	"azrig/resources/preflight"
 )
 
-// Image is a managed image, or a version in a gallery.
-type Image struct {
-	ID, Group string
-	// Subscription is that of the [resources.Capture].
-	Subscription string
-	// Gallery and Version are empty for a managed image.
-	Gallery, Name, Version string
-	// HyperVGeneration is "V1" or "V2".
-	HyperVGeneration string
-	// State is Azure's provisioning state, such as Succeeded.
-	State string
-	// Regions has the image's own region first.
-	Regions []Region
-	// Replication records which of them, how many replicas and how long a life its config gave.
-	Replication string
-	// Exclusion is empty unless "latest" passes over it. Tests is what [Library.Promote] recorded.
-	Exclusion Exclusion
-	Tests     string
-	// Latest says that it is "latest" in some region. Only [Library.List] and [Library.Versions] tell.
-	Latest bool
-	// EndOfLife is zero if it has none.
-	EndOfLife time.Time
-	// Cluster and VM say what it was captured from, and Base is the exact image
-	// that this VM booted. Like the Contents, they are empty unless azrig made it.
-	Cluster, VM, Base string
-	// SourceGroup is the group of that VM, if it was in the library's subscription. Only [Library.Versions] tells.
-	SourceGroup string
-	tag.Contents
-}
-
-// Region is a place where an image can be booted.
-type Region struct {
-	Name     string
-	Replicas int
-}
-
-func targetRegions(target resources.Capture, home string) []Region {
-	var regions []Region
-	for _, name := range append([]string{home}, target.Regions...) {
-		if region := (Region{api.CanonicalRegion(name), max(target.Replicas, 1)}); !slices.Contains(regions, region) {
-			regions = append(regions, region)
-		}
-	}
-	return regions
-}
-
 // taggedImage returns what an image's place and tags say of it.
-func taggedImage(target resources.Capture, id, location *string, tags tag.Set) Image {
-	return Image{
-		ID: api.Value(id), Group: target.Group, Gallery: target.Gallery, Name: target.Name, Regions: []Region{{api.CanonicalRegion(api.Value(location)), 1}},
+func taggedImage(target resources.Capture, id, location *string, tags tag.Set) azure.Image {
+	return azure.Image{
+		ID: api.Value(id), Group: target.Group, Gallery: target.Gallery, Name: target.Name,
+		Regions: []azure.Region{{Name: azure.CanonicalRegion(api.Value(location)), Replicas: 1}},
 		Cluster: tags.Get(arm.ClusterTag), VM: tags.Get(tag.SourceVM), Base: tags.Get(tag.BaseImage), Contents: tag.ContentsOf(tags),
 		Subscription: target.Subscription, Replication: tags.Get(regionsTag), Tests: promotionOf(tags).tests,
 	}
@@ -75,7 +30,7 @@ func taggedImage(target resources.Capture, id, location *string, tags tag.Set) I
 
 // stored is an image with all that booting it takes.
 type stored struct {
-	Image
+	azure.Image
 	plan   *arm.Plan
 	traits preflight.Image
 	// sourceID is the VM that a gallery version was made of, or the staging image beside that.
@@ -90,7 +45,7 @@ type stored struct {
 // excludedIn reports whether "latest" passes over the image in a region. For
 // anyRegion, the image's own decides.
 func (s *stored) excludedIn(location string) bool {
-	if excluded, stated := s.regionalExclusions[api.CanonicalRegion(cmp.Or(location, s.Regions[0].Name))]; stated {
+	if excluded, stated := s.regionalExclusions[azure.CanonicalRegion(cmp.Or(location, s.Regions[0].Name))]; stated {
 		return excluded
 	}
 	return s.excludeFromLatest
@@ -107,7 +62,7 @@ func (s *stored) regionNames() []string {
 	if len(s.intact) > 0 {
 		return s.intact
 	}
-	return list.Map(s.Regions, func(r Region) string { return r.Name })
+	return list.Map(s.Regions, func(r azure.Region) string { return r.Name })
 }
 
 func (s *stored) failed() bool { return api.HasEnded(s.State) && !s.finished() }
@@ -116,7 +71,7 @@ func (s *stored) failed() bool { return api.HasEnded(s.State) && !s.finished() }
 const AnyRegion = ""
 
 func (s *stored) availableIn(location string) bool {
-	return location == AnyRegion || slices.Contains(s.regionNames(), api.CanonicalRegion(location))
+	return location == AnyRegion || slices.Contains(s.regionNames(), azure.CanonicalRegion(location))
 }
 
 // store is the place that a [resources.Capture] names.
@@ -154,7 +109,7 @@ func newest(images []stored, location string) *stored {
 // that azrig keeps from being so, highest first, and then that one.
 func candidates(images []stored) (found []*stored) {
 	for i, image := range slices.Backward(images) {
-		if image.finished() && image.Exclusion != ExcludedByHand {
+		if image.finished() && image.Exclusion != azure.ExcludedByHand {
 			found = append(found, &images[i])
 		}
 		if image.finished() && image.Exclusion == "" {
@@ -164,8 +119,8 @@ func candidates(images []stored) (found []*stored) {
 	return found
 }
 
-// markLatest returns the images, with [Image.Latest] set.
-func markLatest(images []stored) []Image {
+// markLatest returns the images, with [azure.Image.Latest] set.
+func markLatest(images []stored) []azure.Image {
 	for _, image := range images {
 		for _, region := range image.Regions {
 			there := slices.DeleteFunc(slices.Clone(images), func(s stored) bool { return !s.availableIn(region.Name) })
@@ -174,7 +129,7 @@ func markLatest(images []stored) []Image {
 			}
 		}
 	}
-	return list.Map(images, func(s stored) Image { return s.Image })
+	return list.Map(images, func(s stored) azure.Image { return s.Image })
 }
 
 func withVersion(images []stored, version string) *stored {

@@ -9,6 +9,7 @@ import (
 
 	"azrig/internal/list"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/preflight"
 )
@@ -80,7 +81,7 @@ func (c *Library) Siblings(ctx context.Context, location string, image resources
 	if image.Publisher == "" {
 		return nil
 	}
-	listed, _ := c.api.Marketplace.ListSKUs(ctx, api.CanonicalRegion(location), image.Publisher, image.Offer, nil)
+	listed, _ := c.api.Marketplace.ListSKUs(ctx, azure.CanonicalRegion(location), image.Publisher, image.Offer, nil)
 	skus := list.Map(listed.VirtualMachineImageResourceArray, func(r *armcompute.VirtualMachineImageResource) string { return api.Value(api.Value(r).Name) })
 	var found []preflight.Image
 	for _, sibling := range preflight.Siblings(image, skus) {

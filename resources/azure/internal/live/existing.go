@@ -7,6 +7,7 @@ import (
 
 	sdkarm "github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
 
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/tag"
 	"azrig/resources/internal/arm"
@@ -30,8 +31,8 @@ type Existing struct {
 	Source    Source
 	Size      string
 	Capacity  int
-	OSDisk    string // a VM's, by name
-	Host      Host   // what a VM's model says of it
+	OSDisk    string     // a VM's, by name
+	Host      azure.Host // what a VM's model says of it
 	Spot      bool
 	Principal string   // of its own identity
 	Disks     []string // those made with a VM, by name: none that somebody attached

@@ -4,28 +4,21 @@ import (
 	"fmt"
 
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/tag"
 )
 
-// Hold is a scale set's or pool's count where that was set outside the config. It is kept
-// as a tag, and lapses when the configured count changes.
-type Hold struct {
-	Count int
-	// Dropped is how many unhealthy hosts it leaves out.
-	Dropped int
-}
-
 const holdFormat = "%d hosts, %d dropped, %d configured"
 
 // Hold returns the count that a scale set is held at, if it is.
-func (e *Existing) Hold(m resources.Machine) (h Hold, ok bool) {
+func (e *Existing) Hold(m resources.Machine) (h azure.Hold, ok bool) {
 	var configured int
 	_, err := fmt.Sscanf(api.Value(e).Tags.Get(tag.Count), holdFormat, &h.Count, &h.Dropped, &configured)
 	return h, err == nil && configured == m.Count
 }
 
-func (s *Survey) holds(kinds map[resources.Kind]Kind) (holds map[string]Hold) {
+func (s *Survey) holds(kinds map[resources.Kind]Kind) (holds map[string]azure.Hold) {
 	for _, m := range s.Cluster.Machines {
 		k := kinds[m.Kind]
 		names := k.Names(m)
@@ -34,7 +27,7 @@ func (s *Survey) holds(kinds map[resources.Kind]Kind) (holds map[string]Hold) {
 		}
 		if hold, ok := s.Find(k.Type(), names[0]).Hold(m); ok {
 			if holds == nil {
-				holds = map[string]Hold{}
+				holds = map[string]azure.Hold{}
 			}
 			holds[m.Name] = hold
 		}
@@ -42,7 +35,7 @@ func (s *Survey) holds(kinds map[resources.Kind]Kind) (holds map[string]Hold) {
 	return holds
 }
 
-// Tag returns the hold as its tag has it, for a machine of a configured count.
-func (h Hold) Tag(configured int) string {
+// HoldTag returns the hold as its tag has it, for a machine of a configured count.
+func HoldTag(h azure.Hold, configured int) string {
 	return fmt.Sprintf(holdFormat, h.Count, h.Dropped, configured)
 }

@@ -4,21 +4,23 @@ import (
 	"testing"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
+
+	"azrig/resources/azure"
 )
 
 func TestHostStates(t *testing.T) {
 	for _, tc := range []struct {
 		provisioning, power string
 		spot                bool
-		want                HostState
+		want                azure.HostState
 	}{
-		{"Updating", "running", true, Running},
-		{"Creating", "running", false, Creating},
-		{"Succeeded", "starting", false, Creating},
-		{"Failed", "running", false, Failed},
-		{"Succeeded", "stopped", true, Stopped},
-		{"Succeeded", "deallocated", false, Stopped},
-		{"Succeeded", "deallocated", true, Evicted},
+		{"Updating", "running", true, azure.Running},
+		{"Creating", "running", false, azure.Creating},
+		{"Succeeded", "starting", false, azure.Creating},
+		{"Failed", "running", false, azure.Failed},
+		{"Succeeded", "stopped", true, azure.Stopped},
+		{"Succeeded", "deallocated", false, azure.Stopped},
+		{"Succeeded", "deallocated", true, azure.Evicted},
 	} {
 		equal(t, tc.want, hostState(tc.provisioning, Statuses{{Code: new("PowerState/" + tc.power)}}, tc.spot))
 	}
@@ -26,8 +28,8 @@ func TestHostStates(t *testing.T) {
 
 func TestAHostThatRunsWasAllocated(t *testing.T) {
 	failed := Statuses{{Code: new("ProvisioningState/failed/AllocationFailed")}}
-	equal(t, Failed, hostState("Failed", failed, false))
-	equal(t, Running, hostState("Failed", append(failed, Statuses{{Code: new("PowerState/running")}}...), false))
+	equal(t, azure.Failed, hostState("Failed", failed, false))
+	equal(t, azure.Running, hostState("Failed", append(failed, Statuses{{Code: new("PowerState/running")}}...), false))
 }
 
 func TestBootedImageHasItsExactVersion(t *testing.T) {

@@ -6,67 +6,38 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"azrig/internal/list"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/tag"
 	"azrig/resources/internal/arm"
 )
 
-// Inventory is what exists of a cluster.
-type Inventory struct {
-	GroupExists bool
-	// Resources are all those in the group, sorted by type and name.
-	Resources []Resource
-	// Hosts are those of the config's machines, in machine order and then
-	// instance order. A machine with no cluster's tag counts; another cluster's does not.
-	Hosts []Host
-	// OnDemand are the hosts of the cluster's OnDemand machines.
-	OnDemand []Host
-	// Holds has, by name, the scale sets whose count is not the config's.
-	Holds map[string]Hold
-	// Notes are those of the config's machines and NetApp accounts. Each VM of a machine has its own.
-	Notes []tag.Note
-	// Expires is zero if the cluster never does.
-	Expires time.Time
-}
-
-// Resource is something in a resource group.
-type Resource struct {
-	ID, Type, Name string
-	// Owned is set if it is tagged as this cluster's.
-	Owned bool
-	// Reason says why a destroy leaves it all the same.
-	Reason string
-	// Keep is set if it has keep = true, or is needed by what has.
-	Keep bool
-}
-
 // Inventory lists the cluster's group and hosts. A missing group gives an
 // empty inventory; a refusal or a timeout never does.
-func (c *Reader) Inventory(ctx context.Context, cluster resources.Cluster) (Inventory, error) {
+func (c *Reader) Inventory(ctx context.Context, cluster resources.Cluster) (azure.Inventory, error) {
 	s, err := c.Survey(ctx, cluster)
 	if err != nil {
-		return Inventory{}, err
+		return azure.Inventory{}, err
 	}
 	s.MarkKept()
-	inventory := Inventory{GroupExists: s.Group != nil, Holds: s.holds(c.Kinds), Notes: s.notes(c.Kinds)}
+	inventory := azure.Inventory{GroupExists: s.Group != nil, Holds: s.holds(c.Kinds), Notes: s.notes(c.Kinds)}
 	inventory.Expires = tag.Set(api.Value(s.Group).Tags).Expiry(cluster.Name)
 	for _, e := range s.All() {
 		inventory.Resources = append(inventory.Resources, s.Resource(e))
 	}
 	inventory.Hosts, err = c.hostsOf(ctx, s, cluster.Machines)
 	if err != nil {
-		return Inventory{}, err
+		return azure.Inventory{}, err
 	}
 	inventory.OnDemand, err = c.hostsOf(ctx, s, cluster.OnDemand)
 	return inventory, err
 }
 
-func (s *Survey) notes(kinds map[resources.Kind]Kind) []tag.Note {
-	var notes []tag.Note
+func (s *Survey) notes(kinds map[resources.Kind]Kind) []azure.Note {
+	var notes []azure.Note
 	for _, m := range s.Cluster.Machines {
 		for _, e := range s.Members(kinds[m.Kind], m) {
 			notes = append(notes, e.Tags.Notes(m.Name)...)
@@ -81,13 +52,13 @@ func (s *Survey) notes(kinds map[resources.Kind]Kind) []tag.Note {
 }
 
 // hostsOf returns the hosts of some machines, in their order. It reads those of one kind together.
-func (c *Reader) hostsOf(ctx context.Context, s *Survey, machines []resources.Machine) (all []Host, err error) {
+func (c *Reader) hostsOf(ctx context.Context, s *Survey, machines []resources.Machine) (all []azure.Host, err error) {
 	members := list.Map(machines, func(m resources.Machine) []*Existing { return s.Members(c.Kinds[m.Kind], m) })
 	ofKind := map[resources.Kind][]*Existing{}
 	for i, m := range machines {
 		ofKind[m.Kind] = append(ofKind[m.Kind], members[i]...)
 	}
-	hosts := map[resources.Kind]map[*Existing][]Host{}
+	hosts := map[resources.Kind]map[*Existing][]azure.Host{}
 	for kind := range ofKind {
 		hosts[kind], err = c.Kinds[kind].Hosts(ctx, s, ofKind[kind])
 		if err != nil {
@@ -127,5 +98,5 @@ func (c *Reader) Exists(ctx context.Context, cluster resources.Cluster, name str
 		return true, nil
 	}
 	inventory, err := c.Inventory(ctx, cluster)
-	return slices.ContainsFunc(inventory.Hosts, func(h Host) bool { return strings.EqualFold(h.Name, name) }), err
+	return slices.ContainsFunc(inventory.Hosts, func(h azure.Host) bool { return strings.EqualFold(h.Name, name) }), err
 }

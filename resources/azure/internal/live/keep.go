@@ -7,6 +7,7 @@ import (
 
 	"azrig/internal/list"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/tag"
 	"azrig/resources/internal/arm"
@@ -54,7 +55,7 @@ func (s *Survey) MarkKept(children ...*Existing) {
 	for i := 0; i < len(kept); i++ {
 		for _, e := range all {
 			if e.Kept == "" && s.cannotLack(kept[i], e) {
-				e.Kept = api.Label(kept[i].Type, kept[i].Name) + " needs it"
+				e.Kept = azure.Label(kept[i].Type, kept[i].Name) + " needs it"
 				kept = append(kept, e)
 			}
 		}
@@ -82,7 +83,7 @@ func (s *Survey) ownKeep(e *Existing) string {
 func heldFor(e *Existing, others []*Existing) string {
 	for _, other := range others {
 		if api.HasPrefixFold(other.ID, e.ID+"/") {
-			return "it holds " + api.Label(other.Type, other.Name) + ", which cluster " + other.Owner() + " keeps"
+			return "it holds " + azure.Label(other.Type, other.Name) + ", which cluster " + other.Owner() + " keeps"
 		}
 	}
 	return ""

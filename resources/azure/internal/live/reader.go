@@ -12,6 +12,7 @@ import (
 
 	"azrig/internal/list"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/tag"
 	"azrig/resources/internal/arm"
@@ -39,7 +40,7 @@ type Kind interface {
 	// List returns the group's resources of that type.
 	List(ctx context.Context, group string) ([]*Existing, error)
 	// Hosts returns the hosts of each resource, leaving Machine empty.
-	Hosts(ctx context.Context, s *Survey, members []*Existing) (map[*Existing][]Host, error)
+	Hosts(ctx context.Context, s *Survey, members []*Existing) (map[*Existing][]azure.Host, error)
 }
 
 // nestedKind is a kind whose resources only their parents list.

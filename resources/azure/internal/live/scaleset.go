@@ -11,6 +11,7 @@ import (
 
 	"azrig/internal/list"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/internal/arm"
 )
@@ -37,8 +38,8 @@ func (k scaleSetKind) List(ctx context.Context, group string) ([]*Existing, erro
 	}), err
 }
 
-func (k scaleSetKind) Hosts(ctx context.Context, s *Survey, members []*Existing) (map[*Existing][]Host, error) {
-	hosts := map[*Existing][]Host{}
+func (k scaleSetKind) Hosts(ctx context.Context, s *Survey, members []*Existing) (map[*Existing][]azure.Host, error) {
+	hosts := map[*Existing][]azure.Host{}
 	for _, set := range members {
 		var err error
 		hosts[set], err = k.setHosts(ctx, s.Cluster.Group, set)
@@ -51,7 +52,7 @@ func (k scaleSetKind) Hosts(ctx context.Context, s *Survey, members []*Existing)
 
 // setHosts leaves out instances that are being deleted, as the spare ones of
 // an overprovisioned set are.
-func (k scaleSetKind) setHosts(ctx context.Context, group string, set *Existing) ([]Host, error) {
+func (k scaleSetKind) setHosts(ctx context.Context, group string, set *Existing) ([]azure.Host, error) {
 	pager := k.api.Instances.NewListPager(group, set.Name, &armcompute.VirtualMachineScaleSetVMsClientListOptions{Expand: new("instanceView")})
 	instances, err := api.Collect(ctx, pager, func(p armcompute.VirtualMachineScaleSetVMsClientListResponse) []*armcompute.VirtualMachineScaleSetVM {
 		return p.Value
@@ -68,14 +69,14 @@ func (k scaleSetKind) setHosts(ctx context.Context, group string, set *Existing)
 		y := api.Value(b.InstanceID)
 		return cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y))
 	})
-	var hosts []Host
+	var hosts []azure.Host
 	for _, vm := range instances {
 		p := api.Value(vm.Properties)
 		if strings.EqualFold(api.Value(p.ProvisioningState), "Deleting") {
 			continue
 		}
 		view := api.Value(p.InstanceView)
-		h := Host{
+		h := azure.Host{
 			Name:       cmp.Or(api.Value(api.Value(p.OSProfile).ComputerName), api.Value(view.ComputerName), api.Value(vm.Name)),
 			ResourceID: api.Value(vm.ID), VMID: api.Value(p.VMID), Size: cmp.Or(api.Value(api.Value(vm.SKU).Name), set.Size),
 			PrivateIP: addresses[strings.ToLower(api.Value(vm.ID))],
@@ -106,6 +107,6 @@ func (k scaleSetKind) privateAddresses(ctx context.Context, group, set string) (
 }
 
 // InstancesOf returns the hosts of one scale set.
-func (c *Reader) InstancesOf(ctx context.Context, group string, set *Existing) ([]Host, error) {
+func (c *Reader) InstancesOf(ctx context.Context, group string, set *Existing) ([]azure.Host, error) {
 	return scaleSetKind{c.api}.setHosts(ctx, group, set)
 }

@@ -6,33 +6,24 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
 
 	"azrig/internal/list"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/tag"
 	"azrig/resources/internal/arm"
 )
 
-// Standing is a cluster as its tags alone show it.
-type Standing struct {
-	// Cluster has only what decides its price: its bastion, and a machine for each VM, scale set and pool.
-	resources.Cluster
-	Hosts []Host
-	// Expires is zero if it never does.
-	Expires time.Time
-}
-
 // Clusters returns the subscription's, by group and name. It goes on after a group that cannot be read.
-func (c *Reader) Clusters(ctx context.Context) ([]Standing, error) {
+func (c *Reader) Clusters(ctx context.Context) ([]azure.Standing, error) {
 	groups, err := c.groupsWithClusters(ctx)
 	if err != nil {
 		return nil, api.Explain(err, arm.TypeGroup, "*")
 	}
-	found := make([][]Standing, len(groups))
+	found := make([][]azure.Standing, len(groups))
 	_, err = api.Each(groups, func(group string) (err error) {
 		found[slices.Index(groups, group)], err = c.ClustersIn(ctx, group)
 		return err
@@ -60,7 +51,7 @@ func (c *Reader) groupsWithClusters(ctx context.Context) ([]string, error) {
 }
 
 // ClustersIn returns those that have a machine, a network or a store in one group.
-func (c *Reader) ClustersIn(ctx context.Context, group string) ([]Standing, error) {
+func (c *Reader) ClustersIn(ctx context.Context, group string) ([]azure.Standing, error) {
 	s, err := c.Survey(ctx, resources.Cluster{Group: group})
 	if err != nil {
 		return nil, err
@@ -71,11 +62,11 @@ func (c *Reader) ClustersIn(ctx context.Context, group string) ([]Standing, erro
 			owned[e.Owner()] = append(owned[e.Owner()], e)
 		}
 	}
-	var all []Standing
+	var all []azure.Standing
 	for _, name := range slices.Sorted(maps.Keys(owned)) {
-		found := Standing{Cluster: resources.Cluster{Name: name, Group: api.Value(s.Group.Name)}, Expires: tag.Set(s.Group.Tags).Expiry(name)}
+		found := azure.Standing{Cluster: resources.Cluster{Name: name, Group: api.Value(s.Group.Name)}, Expires: tag.Set(s.Group.Tags).Expiry(name)}
 		for _, kind := range slices.Sorted(maps.Keys(c.Kinds)) {
-			if err := found.add(ctx, s, c.Kinds[kind], owned[name]); err != nil {
+			if err := addStanding(ctx, &found, s, c.Kinds[kind], owned[name]); err != nil {
 				return nil, err
 			}
 		}
@@ -89,7 +80,7 @@ func (c *Reader) ClustersIn(ctx context.Context, group string) ([]Standing, erro
 }
 
 // add takes in the cluster's machines of one kind.
-func (c *Standing) add(ctx context.Context, s *Survey, k Kind, owned []*Existing) error {
+func addStanding(ctx context.Context, c *azure.Standing, s *Survey, k Kind, owned []*Existing) error {
 	members := slices.DeleteFunc(slices.Clone(owned), func(e *Existing) bool { return !e.Is(k.Type()) })
 	hosts, err := k.Hosts(ctx, s, members)
 	for _, e := range members {

@@ -9,6 +9,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
 
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/tag"
 	"azrig/resources/internal/arm"
@@ -48,8 +49,8 @@ func (s *Survey) All() []*Existing {
 }
 
 // Resource describes a resource for callers.
-func (s *Survey) Resource(e *Existing) Resource {
-	return Resource{ID: e.ID, Type: e.Type, Name: e.Name, Owned: s.Owns(e), Keep: e.Kept != ""}
+func (s *Survey) Resource(e *Existing) azure.Resource {
+	return azure.Resource{ID: e.ID, Type: e.Type, Name: e.Name, Owned: s.Owns(e), Keep: e.Kept != ""}
 }
 
 // FindID returns nil also when the id is that of a namesake in another group.

@@ -11,6 +11,7 @@ import (
 
 	"azrig/internal/list"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/tag"
 	"azrig/resources/internal/arm"
@@ -45,9 +46,9 @@ func ExistingVM(vm *armcompute.VirtualMachine) *Existing {
 			e.Disks = append(e.Disks, api.Value(api.Value(disk).Name))
 		}
 	}
-	e.Host = Host{
+	e.Host = azure.Host{
 		Name: cmp.Or(api.Value(api.Value(p.OSProfile).ComputerName), e.Name), ResourceID: e.ID, VMID: api.Value(p.VMID),
-		Size: e.Size, Stage: Stage(e.Tags.Get(tag.Stage)), Contents: tag.ContentsOf(e.Tags), PublicKeys: publicKeys(p.OSProfile),
+		Size: e.Size, Stage: azure.Stage(e.Tags.Get(tag.Stage)), Contents: tag.ContentsOf(e.Tags), PublicKeys: publicKeys(p.OSProfile),
 		Windows: isWindows(p.OSProfile, p.StorageProfile), Image: bootedFrom(p.StorageProfile), Ephemeral: isEphemeral(p.StorageProfile),
 	}
 	for i, nic := range api.Value(p.NetworkProfile).NetworkInterfaces {
@@ -58,24 +59,24 @@ func ExistingVM(vm *armcompute.VirtualMachine) *Existing {
 	return e
 }
 
-func (k vmKind) Hosts(ctx context.Context, s *Survey, members []*Existing) (map[*Existing][]Host, error) {
+func (k vmKind) Hosts(ctx context.Context, s *Survey, members []*Existing) (map[*Existing][]azure.Host, error) {
 	views, err := k.instanceViews(ctx, s.Cluster.Group, members)
 	if err != nil {
 		return nil, err
 	}
-	hosts := map[*Existing][]Host{}
+	hosts := map[*Existing][]azure.Host{}
 	for i, e := range members {
 		if views[i] == nil || strings.EqualFold(e.Provisioning, "Deleting") {
 			continue
 		}
 		nic := api.Value(s.FindID(arm.TypeInterface, e.nic))
-		hosts[e] = []Host{e.liveHost(views[i].Statuses, nic, api.Value(s.FindID(arm.TypePublicIP, nic.PublicIP)))}
+		hosts[e] = []azure.Host{e.liveHost(views[i].Statuses, nic, api.Value(s.FindID(arm.TypePublicIP, nic.PublicIP)))}
 	}
 	return hosts, nil
 }
 
 // liveHost completes a VM's host with its state and addresses.
-func (e *Existing) liveHost(s Statuses, nic, public Existing) Host {
+func (e *Existing) liveHost(s Statuses, nic, public Existing) azure.Host {
 	h := e.Host
 	h.State = hostState(e.Provisioning, s, e.Spot && h.Stage == "" && e.Tags.Get(tag.Stopped) == "")
 	h.Deallocated = s.Has("PowerState/deallocated")
@@ -120,14 +121,14 @@ func (k vmKind) subscriptionViews(ctx context.Context) (map[string]*armcompute.V
 	return views, err
 }
 
-// FindVM returns any VM as a host, or a *[api.RefusedError] if there is none.
-func (c *Reader) FindVM(ctx context.Context, group, name string) (Host, error) {
+// FindVM returns any VM as a host, or a *[azure.RefusedError] if there is none.
+func (c *Reader) FindVM(ctx context.Context, group, name string) (azure.Host, error) {
 	vm, err := c.api.ReadVM(ctx, group, name)
 	if api.IsNotFound(err) {
-		return Host{}, api.Refuse("build it first, or correct its name", "there is no VM %s in group %s", name, group)
+		return azure.Host{}, api.Refuse("build it first, or correct its name", "there is no VM %s in group %s", name, group)
 	}
 	if err != nil {
-		return Host{}, api.Explain(err, arm.TypeVM, name)
+		return azure.Host{}, api.Explain(err, arm.TypeVM, name)
 	}
 	e := ExistingVM(&vm)
 	nic := &Existing{}
@@ -137,21 +138,21 @@ func (c *Reader) FindVM(ctx context.Context, group, name string) (Host, error) {
 		answer, err := c.api.Interfaces.Get(ctx, id.ResourceGroupName, id.Name, nil)
 		nic = ExistingInterface(&answer.Interface)
 		if err != nil {
-			return Host{}, api.Explain(err, arm.TypeInterface, id.Name)
+			return azure.Host{}, api.Explain(err, arm.TypeInterface, id.Name)
 		}
 	}
 	if id, err := sdkarm.ParseResourceID(nic.PublicIP); err == nil {
 		answer, err := c.api.Addresses.Get(ctx, id.ResourceGroupName, id.Name, nil)
 		public = ExistingAddress(&answer.PublicIPAddress)
 		if err != nil {
-			return Host{}, api.Explain(err, arm.TypePublicIP, id.Name)
+			return azure.Host{}, api.Explain(err, arm.TypePublicIP, id.Name)
 		}
 	}
 	return e.liveHost(api.Value(api.Value(vm.Properties).InstanceView).Statuses, *nic, *public), nil
 }
 
 // ReadHostVM returns the single VM that is this very host, and its group.
-func (c *Reader) ReadHostVM(ctx context.Context, h Host) (vm armcompute.VirtualMachine, group string, err error) {
+func (c *Reader) ReadHostVM(ctx context.Context, h azure.Host) (vm armcompute.VirtualMachine, group string, err error) {
 	id, err := sdkarm.ParseResourceID(h.ResourceID)
 	if err != nil || !strings.EqualFold(id.ResourceType.String(), arm.TypeVM) {
 		return vm, "", api.Refuse("build the image on a vm", "host %s is not a single VM, so it cannot be captured", h.Name)

@@ -13,6 +13,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armdeployments"
 
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/tag"
 	"azrig/resources/internal/arm"
@@ -28,7 +29,7 @@ type deployments struct {
 
 // New returns a claim on a cluster, and uses no network.
 func New(c *api.Client, cluster resources.Cluster, holder Holder) *Lock {
-	return newLock(cluster.Name, deployments{c, cluster.Group, "azrig.lock." + api.Digest([]byte(cluster.Name))[:8] + "."}, holder)
+	return newLock(cluster.Name, deployments{c, cluster.Group, "azrig.lock." + azure.Digest([]byte(cluster.Name))[:8] + "."}, holder)
 }
 
 func (d deployments) name(number int) string { return d.prefix + strconv.Itoa(number) }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"azrig/internal/poll"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 )
 
@@ -97,7 +98,7 @@ func newLock(cluster string, s store, holder Holder) *Lock {
 }
 
 // During runs work in a context whose writes to Azure take the lock, and which ends
-// if that is lost. It returns a *[api.RefusedError] if another is at work.
+// if that is lost. It returns a *[azure.RefusedError] if another is at work.
 func (l *Lock) During(ctx context.Context, work func(context.Context) error) error {
 	if err := l.excuse(ctx, l.await(ctx)); err != nil {
 		return err
@@ -163,7 +164,7 @@ func (l *Lock) valid() bool { return time.Now().Before(l.until) }
 
 // excuse passes over the failures that leave the lock to nobody.
 func (l *Lock) excuse(ctx context.Context, err error) error {
-	_, refused := errors.AsType[*api.RefusedError](err)
+	_, refused := errors.AsType[*azure.RefusedError](err)
 	switch {
 	case errors.Is(err, errNoGroup):
 		return nil

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"azrig/internal/poll"
-	"azrig/resources/azure/internal/api"
+	"azrig/resources/azure"
 )
 
 // shelf is Azure.
@@ -124,7 +124,7 @@ func TestTheSecondIsToldWhoIsAtWork(t *testing.T) {
 		bob, _ := s.elsewhere("bob")
 		err := change(t, bob, 0)
 		expect(t, err, "ada (azrig build, since 2000-01-01 00:00:00 UTC) is at work on cluster lab")
-		if _, refused := errors.AsType[*api.RefusedError](err); !refused {
+		if _, refused := errors.AsType[*azure.RefusedError](err); !refused {
 			t.Errorf("%T is no refusal", err)
 		}
 		expect(t, <-ended, "")

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/internal/arm"
@@ -17,7 +18,7 @@ func (c *Client) publicName(ctx context.Context, group, vm string) (string, erro
 	address, err := c.api.Addresses.Get(ctx, group, vm+arm.PublicIPSuffix, nil)
 	name := live.ExistingAddress(&address.PublicIPAddress).FQDN
 	if api.IsNotFound(err) {
-		var h live.Host
+		var h azure.Host
 		h, err = c.reader.FindVM(ctx, group, vm)
 		name = h.FQDN
 	} else {

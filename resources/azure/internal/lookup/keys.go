@@ -19,6 +19,7 @@ import (
 
 	"azrig/internal/pattern"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/internal/arm"
 )
@@ -68,7 +69,7 @@ func (c *Client) inAnyGroup(ctx context.Context, likely, resourceType, name stri
 		}
 	}
 	if listErr == nil && api.IsNotFound(err) {
-		return fmt.Errorf("there is no %s that you can read in subscription %s; check its name, or build the cluster first", api.Label(resourceType, name), c.api.Subscription)
+		return fmt.Errorf("there is no %s that you can read in subscription %s; check its name, or build the cluster first", azure.Label(resourceType, name), c.api.Subscription)
 	}
 	return api.Explain(cmp.Or(listErr, err), resourceType, name)
 }

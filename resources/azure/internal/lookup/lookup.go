@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/images"
 	"azrig/resources/azure/internal/live"
@@ -55,7 +56,7 @@ func (c *Client) Lookup(ctx context.Context, cluster resources.Cluster, l resour
 		return entry.value, nil
 	}
 	v, err := c.fetch(ctx, cluster, l)
-	if refused, ok := errors.AsType[*api.RefusedError](err); ok {
+	if refused, ok := errors.AsType[*azure.RefusedError](err); ok {
 		err = errors.New(refused.Error()) // a lookup may come after a write
 	}
 	if err == nil && v == "" {

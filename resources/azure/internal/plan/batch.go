@@ -9,6 +9,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armdeployments"
 
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/lookup"
 	"azrig/resources/internal/arm"
@@ -101,7 +102,7 @@ func (p *Plan) CheckLookups(ctx context.Context, lookUp func(resources.Lookup) (
 			if _, err := lookUp(l); ctx.Err() != nil {
 				return ctx.Err()
 			} else if err != nil {
-				return api.Refuse("nothing was deployed", "%s: %v", api.Label(r.Type, r.Name.String()), err)
+				return api.Refuse("nothing was deployed", "%s: %v", azure.Label(r.Type, r.Name.String()), err)
 			}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	sdkarm "github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
 
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/diff"
 	"azrig/resources/azure/internal/live"
@@ -117,8 +118,8 @@ func leaveUnclaimed(p *Plan, t childType, parent arm.Resource, child armjson.Obj
 	)
 	p.children[parent.ID()] = append(p.children[parent.ID()], t.unclaimedName(child))
 	name := parent.Name.String() + t.infix + t.nameOf(child).Item
-	p.Changes = append(p.Changes, Change{Type: t.name, Name: name, Action: Foreign, Reasons: []string{"it " + why}})
-	summary := api.Label(t.name, name) + " " + why
+	p.Changes = append(p.Changes, azure.Change{Type: t.name, Name: name, Action: azure.Foreign, Reasons: []string{"it " + why}})
+	summary := azure.Label(t.name, name) + " " + why
 	if p.Options.Prune {
 		p.Problem(preflight.CheckChanges, "", "", remedy, "%s", summary)
 		return

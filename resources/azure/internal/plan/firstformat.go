@@ -8,6 +8,7 @@ import (
 	sdkarm "github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
 
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/diff"
 	"azrig/resources/azure/internal/live"
@@ -101,7 +102,7 @@ func firstHash(r arm.Resource) string {
 	}
 	tags := maps.Clone(r.Tags)
 	maps.DeleteFunc(tags, func(name, _ arm.String) bool { return tag.IsOwn(name.String()) && name.String() != arm.ClusterTag })
-	return api.Digest(api.Marshal(arm.Resource{Type: r.Type, Name: r.Name, Location: r.Location, Tags: tags, SKU: r.SKU, Kind: r.Kind, Properties: r.Properties}))
+	return azure.Digest(api.Marshal(arm.Resource{Type: r.Type, Name: r.Name, Location: r.Location, Tags: tags, SKU: r.SKU, Kind: r.Kind, Properties: r.Properties}))
 }
 
 // claimFirewall claims an account's firewall if the spec tag proves that the config gave it as it now is.
@@ -168,7 +169,7 @@ func (h firstFormat) readHashes(c resources.Cluster, m resources.Machine, r arm.
 
 func hashOf(v any) string {
 	const length = 8
-	return api.Digest([]byte(strings.Replace(string(api.Marshal(v)), "[]", "null", 1)))[:length]
+	return azure.Digest([]byte(strings.Replace(string(api.Marshal(v)), "[]", "null", 1)))[:length]
 }
 
 // startsWith reports whether the first of the disks are those that had the hash.

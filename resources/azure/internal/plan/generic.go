@@ -10,6 +10,7 @@ import (
 
 	"azrig/internal/slowdigest"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/diff"
 	"azrig/resources/azure/internal/live"
@@ -78,7 +79,7 @@ func (p *Plan) MergeDifferences(ctx context.Context, r arm.Resource, e *live.Exi
 // moved returns the difference of a generic resource that is wanted in another location.
 func moved(r arm.Resource, definition armjson.Object) []diff.Difference {
 	at := armjson.Text(definition, "location")
-	if !r.Generic || at == "" || api.SameRegion(at, r.Location.String()) {
+	if !r.Generic || at == "" || azure.SameRegion(at, r.Location.String()) {
 		return nil
 	}
 	return []diff.Difference{{Key: "location", From: at, To: r.Location.String(), Rule: arm.Fixed}}
@@ -119,7 +120,7 @@ func (u unedited) Edited(diff.Name, string) (edited, known bool) { return false,
 
 // compareGeneric compares a generic resource without tags. It has room only for a
 // digest of its whole body, so an update writes that body and nothing else.
-func compareGeneric(ctx context.Context, p *Plan, r arm.Resource) (Change, error) {
+func compareGeneric(ctx context.Context, p *Plan, r arm.Resource) (azure.Change, error) {
 	name := r.Name.String()
 	e := p.Existing(r)
 	var actual armjson.Object
@@ -127,31 +128,31 @@ func compareGeneric(ctx context.Context, p *Plan, r arm.Resource) (Change, error
 		var err error
 		actual, err = p.api.Raw.Get(api.AtOwnVersion(ctx), p.api.ResourceID(p.Cluster.Group, r.Type, name), r.APIVersion)
 		if err != nil {
-			return Change{}, api.Explain(err, r.Type, name)
+			return azure.Change{}, api.Explain(err, r.Type, name)
 		}
 	}
 	if actual != nil && e == nil && !p.Options.Adopt && !p.comesWithOwn(r) {
-		return Change{Action: Foreign, Reasons: []string{"azrig did not make it, and leaves it as it is without --adopt"}}, nil
+		return azure.Change{Action: azure.Foreign, Reasons: []string{"azrig did not make it, and leaves it as it is without --adopt"}}, nil
 	}
 	wanted := p.Wanted(r)
-	body := api.Digest([]byte(strings.Join(diff.NewRecord(wanted).Parts(), "") + r.APIVersion))[:8]
+	body := azure.Digest([]byte(strings.Join(diff.NewRecord(wanted).Parts(), "") + r.APIVersion))[:8]
 	r.Tags.Set(tag.Body, body)
 	if _, fits := entryOf(r).Tag(); !fits {
-		p.Problem(preflight.CheckChanges, "", "", "give it a shorter name", "%s has no tags, and its record is too long for a tag of the group", api.Label(r.Type, name))
+		p.Problem(preflight.CheckChanges, "", "", "give it a shorter name", "%s has no tags, and its record is too long for a tag of the group", azure.Label(r.Type, name))
 	}
 	if actual == nil {
-		return Change{Action: Create}, nil
+		return azure.Change{Action: azure.Create}, nil
 	}
 	same := api.Value(e).Tags.Get(tag.Body) == body
 	reasons := describe(diff.CompareMerge(wanted, diff.Live{Definition: escaped(actual), History: unedited(same)}))
 	switch {
 	case len(reasons) > 0:
-		return Change{Action: Update, Reasons: reasons}, nil
+		return azure.Change{Action: azure.Update, Reasons: reasons}, nil
 	case !same:
-		return Change{Action: Update, Reasons: []string{"its body or its API version changes"}}, nil
+		return azure.Change{Action: azure.Update, Reasons: []string{"its body or its API version changes"}}, nil
 	}
 	compareKeep(p, r, e)
-	return Change{Action: Unchanged}, nil
+	return azure.Change{Action: azure.Unchanged}, nil
 }
 
 // compareKeep has only the ledger written, if that is all that differs.
@@ -161,7 +162,7 @@ func compareKeep(p *Plan, r arm.Resource, e *live.Existing) {
 		group := &live.Existing{ID: p.api.GroupID(p.Cluster.Group), Type: arm.TypeGroup, Name: p.Cluster.Group, Tags: p.Survey.Group.Tags}
 		written, _ := entry.Tag() // which has been checked
 		p.TagEdits = append(p.TagEdits, TagEdit{Target: group, Merge: written})
-		p.Settled[r.ID()] = Change{Action: Update, Reasons: []string{describeKeep(arm.KeepTag, keep)}}
+		p.Settled[r.ID()] = azure.Change{Action: azure.Update, Reasons: []string{describeKeep(arm.KeepTag, keep)}}
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/diff"
 	"azrig/resources/azure/internal/live"
@@ -66,7 +67,7 @@ func (p *Plan) ChooseSource(ctx context.Context, m resources.Machine, e *live.Ex
 		}
 	}
 	src, err = resolveImage(ctx, p, m.Image)
-	if refused, ok := errors.AsType[*api.RefusedError](err); ok {
+	if refused, ok := errors.AsType[*azure.RefusedError](err); ok {
 		p.Problem(preflight.CheckImage, m.Name, "image", refused.Remedy, "%s", refused.Reason)
 		return src, false, nil
 	}
@@ -88,7 +89,7 @@ func (p *Plan) ChooseSource(ctx context.Context, m resources.Machine, e *live.Ex
 
 func keepsVersion(m resources.Machine, e *live.Existing) bool {
 	exact := m.Image.StandsFor != nil && m.Image.Round == 0
-	return e != nil && !exact && e.Tags.Get(tag.Image) == tag.Fit(m.Image.String())
+	return e != nil && !exact && e.Tags.Get(tag.Image) == azure.FitTag(m.Image.String())
 }
 
 // withImage puts a change of image ahead of a machine's other differences.

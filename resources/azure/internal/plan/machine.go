@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/azure/internal/tag"
@@ -16,7 +17,7 @@ import (
 
 // fitMachine completes the change of a VM or scale set. One that is to be
 // written gets its capacity, an exact image, and that image's plan.
-func fitMachine(ctx context.Context, p *Plan, r *arm.Resource, e *live.Existing, change Change) (Change, error) {
+func fitMachine(ctx context.Context, p *Plan, r *arm.Resource, e *live.Existing, change azure.Change) (azure.Change, error) {
 	m := p.Machines[r.ID()]
 	var remarks []string
 	if api.Value(r.SKU).Capacity != nil {
@@ -25,7 +26,7 @@ func fitMachine(ctx context.Context, p *Plan, r *arm.Resource, e *live.Existing,
 		change.Reasons = append(change.Reasons, reasons...)
 	}
 	if e != nil && len(change.Reasons) == 0 {
-		return Change{Action: Unchanged, Reasons: remarks}, nil
+		return azure.Change{Action: azure.Unchanged, Reasons: remarks}, nil
 	}
 	change.Reasons = append(change.Reasons, remarks...)
 	demand(p, m, *r, e)
@@ -74,7 +75,7 @@ func fitCapacity(p *Plan, m resources.Machine, r *arm.Resource, e *live.Existing
 	count := m.Count
 	if held {
 		count = hold.Count
-		text = hold.Tag(m.Count)
+		text = live.HoldTag(hold, m.Count)
 		r.Tags.Set(tag.Count, text)
 	}
 	if count != m.Count {
@@ -102,14 +103,14 @@ func fitCapacity(p *Plan, m resources.Machine, r *arm.Resource, e *live.Existing
 }
 
 // holdOf returns the count that a scale set is to be held at, if any.
-func holdOf(p *Plan, m resources.Machine, e *live.Existing) (live.Hold, bool) {
+func holdOf(p *Plan, m resources.Machine, e *live.Existing) (azure.Hold, bool) {
 	hold, held := e.Hold(m)
 	if asked, ok := p.Options.Holds[m.Name]; ok {
 		hold = asked
-		held = asked != live.Hold{Count: m.Count}
+		held = asked != azure.Hold{Count: m.Count}
 	}
 	if !held && p.Options.Spares[m.Name] > 0 { // so that a later build takes no spare to be one too many
-		return live.Hold{Count: m.Count}, true
+		return azure.Hold{Count: m.Count}, true
 	}
 	return hold, held
 }

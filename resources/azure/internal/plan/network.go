@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"azrig/internal/list"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/internal/arm"
@@ -33,7 +34,7 @@ func readNetwork(ctx context.Context, p *Plan) error {
 	case err != nil:
 		return api.Explain(err, arm.TypeNetwork, n.Name)
 	}
-	if at := api.Value(answer.Location); at != "" && !api.SameRegion(at, p.Cluster.Location) {
+	if at := api.Value(answer.Location); at != "" && !azure.SameRegion(at, p.Cluster.Location) {
 		p.Problem(preflight.CheckChanges, "", "location", "build the cluster there, or use another network or group", "network %s is in %s, not %s", n.Name, at, p.Cluster.Location)
 	}
 	if !n.Existing {
@@ -66,7 +67,7 @@ func checkForeignNetwork(p *Plan) {
 	for _, m := range p.Cluster.Machines {
 		if m.Subnet != "" && !api.ContainsFold(names, m.Subnet) {
 			p.Problem(preflight.CheckChanges, m.Name, "subnet", "use one of those, or have the network's owner add it",
-				"network %s, which is not this cluster's to change, has no subnet %s for %s; it has %s", name, m.Subnet, m.Name, api.ListOf(names))
+				"network %s, which is not this cluster's to change, has no subnet %s for %s; it has %s", name, m.Subnet, m.Name, azure.ListOf(names))
 		}
 	}
 	for _, r := range p.Declared {
@@ -91,6 +92,6 @@ func altersForeignNetwork(p *Plan, r arm.Resource) bool {
 		return false
 	}
 	p.Problem(preflight.CheckChanges, "", "", "pass --adopt if the network is nobody's, have its owner add that, or pass --no-vnet to do without",
-		"network %s is not this cluster's to change, and lacks %s as the config has it", p.Cluster.Network.Name, api.Label(r.Type, r.Name.String()))
+		"network %s is not this cluster's to change, and lacks %s as the config has it", p.Cluster.Network.Name, azure.Label(r.Type, r.Name.String()))
 	return true
 }

@@ -5,15 +5,16 @@ import (
 	"slices"
 
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/internal/arm"
 )
 
 // NodeEdits returns, by node, the keys that the config gives otherwise than when
 // these OnDemand machines were made. A change made outside azrig is no edit, and nor
-// is a newer version of an image. Rotated is as in [DeployOptions]. It only reads.
+// is a newer version of an image. Rotated is as in [azure.DeployOptions]. It only reads.
 func (c *Planner) NodeEdits(ctx context.Context, cluster resources.Cluster, nodes []resources.Machine, rotated []string) (map[string][]string, error) {
-	p, err := c.Compare(ctx, cluster.Only(nodes), DeployOptions{Rotated: rotated})
+	p, err := c.Compare(ctx, cluster.Only(nodes), azure.DeployOptions{Rotated: rotated})
 	if err != nil {
 		return nil, err
 	}
@@ -32,7 +33,7 @@ func (c *Planner) NodeEdits(ctx context.Context, cluster resources.Cluster, node
 	}
 	for _, change := range p.Changes {
 		vm := p.Survey.Find(arm.TypeVM, change.Name)
-		if change.Type == arm.TypeRoleAssignment && change.Action == Create && vm != nil && !vm.Unfinished() {
+		if change.Type == arm.TypeRoleAssignment && change.Action == azure.Create && vm != nil && !vm.Unfinished() {
 			edits[change.Name] = append(edits[change.Name], "managed_identity")
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/azure/internal/usage"
@@ -34,14 +35,14 @@ func findOrphans(p *Plan) {
 	p.Survey.TakeKeep(p.Declared)
 	p.Survey.MarkKept(dropped...)
 	for _, e := range slices.Concat(unwanted, dropped, roles) {
-		change := Change{Type: e.Type, Name: e.Name, Action: Orphan, Kept: e.Kept}
+		change := azure.Change{Type: e.Type, Name: e.Name, Action: azure.Orphan, Kept: e.Kept}
 		if e.Kept != "" {
 			p.Kept = append(p.Kept, e)
 		} else {
 			p.Orphans = append(p.Orphans, e)
 		}
 		if p.Options.Prune && e.Kept == "" {
-			change.Action = Delete
+			change.Action = azure.Delete
 			p.release(e)
 		}
 		p.Changes = append(p.Changes, change)
@@ -99,7 +100,7 @@ func checkPruned(ctx context.Context, p *Plan) error {
 		}
 		if e.UsedBy != "" {
 			p.Problem(preflight.CheckChanges, "", "", "put it back in the config, destroy what uses it, or delete it yourself: az resource delete --ids "+e.ID,
-				"--prune would delete %s, which is in use by %s", api.Label(e.Type, e.Name), e.UsedBy)
+				"--prune would delete %s, which is in use by %s", azure.Label(e.Type, e.Name), e.UsedBy)
 		}
 	}
 	return nil

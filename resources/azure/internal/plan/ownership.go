@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"azrig/resources/azure/internal/api"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/azure/internal/tag"
 	"azrig/resources/internal/arm"
@@ -28,7 +28,7 @@ func checkOwners(_ context.Context, p *Plan) error {
 		m, ofMachine := p.MachineOf(r)
 		if e := p.Existing(r); ofMachine && e != nil && p.Survey.BelongsElsewhere(e) && !p.Frozen[r.PartOf] {
 			p.Problem(preflight.CheckChanges, m.Name, "", "rename the machine, use another resource group, or destroy that cluster first",
-				"%s in group %s belongs to cluster %q", api.Label(r.Type, e.Name), p.Cluster.Group, e.Owner())
+				"%s in group %s belongs to cluster %q", azure.Label(r.Type, e.Name), p.Cluster.Group, e.Owner())
 		}
 	}
 	checkForeignNetwork(p)
@@ -57,13 +57,13 @@ func adopt(p *Plan, r arm.Resource, e *live.Existing) {
 	}
 	e.Tags = tags
 	p.Adopted = append(p.Adopted, e)
-	p.Settled[r.ID()] = Change{Action: Adopt}
+	p.Settled[r.ID()] = azure.Change{Action: azure.Adopt}
 }
 
 // compareGroup keeps the tags of a group that this cluster made in line with the
 // config. Any other group gets only those that the config gives for it alone.
 func compareGroup(p *Plan) {
-	if p.Survey.Group == nil || !p.Options.wholeCluster || len(p.Options.Only) > 0 {
+	if p.Survey.Group == nil || !p.Options.WholeCluster || len(p.Options.Only) > 0 {
 		return
 	}
 	e := &live.Existing{ID: p.api.GroupID(p.Cluster.Group), Type: arm.TypeGroup, Name: p.Cluster.Group, Tags: p.Survey.Group.Tags}
@@ -77,6 +77,6 @@ func compareGroup(p *Plan) {
 	}
 	if len(edit.Reasons) > 0 {
 		p.TagEdits = append(p.TagEdits, edit)
-		p.Changes = slices.Insert(p.Changes, 0, Change{Type: arm.TypeGroup, Name: e.Name, Action: Update, Reasons: edit.Reasons})
+		p.Changes = slices.Insert(p.Changes, 0, azure.Change{Type: arm.TypeGroup, Name: e.Name, Action: azure.Update, Reasons: edit.Reasons})
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"azrig/internal/list"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/diff"
 	"azrig/resources/azure/internal/live"
@@ -20,7 +21,7 @@ import (
 // Plan is what a build would do, with what that was worked out from.
 type Plan struct {
 	Cluster  resources.Cluster
-	Options  DeployOptions
+	Options  azure.DeployOptions
 	Survey   *live.Survey
 	Declared []arm.Resource
 	ByID     map[arm.String]arm.Resource
@@ -36,11 +37,11 @@ type Plan struct {
 	Service Service
 
 	// Settled holds, by id, what was decided ahead of comparing resources one by one.
-	Settled map[arm.String]Change
+	Settled map[arm.String]azure.Change
 	// Frozen holds the ids of resources that are used but never written.
 	Frozen map[arm.String]bool
 	// neverProvisioned holds the failures of machines that never had a working host.
-	neverProvisioned map[*live.Existing][]api.Failure
+	neverProvisioned map[*live.Existing][]azure.Failure
 	// children holds, by a resource's id, those without tags for its record. gainsChild is set where one is yet to be made.
 	children   map[arm.String][]diff.Name
 	gainsChild map[arm.String]bool
@@ -49,7 +50,7 @@ type Plan struct {
 	// sources holds the images resolved so far, by their name in the config.
 	sources map[string]resolution
 
-	Changes []Change
+	Changes []azure.Change
 	// Problems each stop a build.
 	Problems []preflight.Finding
 	// Warnings tell of what is left as it is, or may not be read and is left to Azure.
@@ -86,7 +87,7 @@ func (p *Plan) Problem(check preflight.Check, machine, key, remedy, reason strin
 // Unchecked is the warning that the facts for a check could not be read.
 func Unchecked(check preflight.Check, what string, err error) preflight.Finding {
 	f := preflight.Finding{Check: check, Severity: preflight.Warning, Summary: fmt.Sprintf("could not check %s: %v", what, err)}
-	if failure, ok := errors.AsType[*api.Failure](err); ok {
+	if failure, ok := errors.AsType[*azure.Failure](err); ok {
 		f.Summary = fmt.Sprintf("could not check %s: %s: %s", what, failure.Code, failure.Message)
 		f.Remedy = failure.Remedy
 	}
@@ -127,16 +128,16 @@ func (p *Plan) NetworkIsForeign() bool {
 }
 
 // LeaveAlone describes a frozen resource. One that is absent has no change.
-func (p *Plan) LeaveAlone(r arm.Resource) Change {
+func (p *Plan) LeaveAlone(r arm.Resource) azure.Change {
 	switch e := p.Existing(r); {
 	case e == nil:
-		return Change{}
+		return azure.Change{}
 	case p.Survey.Owns(e):
-		return Change{Action: Unchanged}
+		return azure.Change{Action: azure.Unchanged}
 	case e.Owner() != "":
-		return Change{Action: Foreign, Reasons: []string{fmt.Sprintf("it is cluster %q's", e.Owner())}}
+		return azure.Change{Action: azure.Foreign, Reasons: []string{fmt.Sprintf("it is cluster %q's", e.Owner())}}
 	}
-	return Change{Action: Foreign, Reasons: []string{"it has no " + arm.ClusterTag + " tag"}}
+	return azure.Change{Action: azure.Foreign, Reasons: []string{"it has no " + arm.ClusterTag + " tag"}}
 }
 
 // Replace marks a machine for deletion, and from here on takes it to be absent.
@@ -152,13 +153,13 @@ func (p *Plan) Replace(r arm.Resource, e *live.Existing, changed []diff.Differen
 	for _, part := range p.Survey.Deletable(toDelete) {
 		p.Obsolete = append(p.Obsolete, part)
 		delete(p.Survey.Found, api.Key(part.Type, part.Name))
-		p.Settled[arm.ResourceID("", part.Type, part.Name)] = Change{Action: Replace}
+		p.Settled[arm.ResourceID("", part.Type, part.Name)] = azure.Change{Action: azure.Replace}
 	}
 	for _, role := range p.Survey.RolesOf(e) {
 		p.retire(role)
 	}
 	p.release(e)
-	p.Settled[r.ID()] = Change{Action: Replace, Reasons: reasons}
+	p.Settled[r.ID()] = azure.Change{Action: azure.Replace, Reasons: reasons}
 }
 
 // retire has an assignment deleted before the deployment.
@@ -179,18 +180,18 @@ func (p *Plan) clear(orphans ...*live.Existing) {
 	p.InTheWay = append(p.InTheWay, orphans...)
 	if !p.Options.Prune {
 		p.Problem(preflight.CheckChanges, "", "", "pass --prune, which deletes it first",
-			"%s has left the config, and is in the way of what takes its place", api.Label(orphans[0].Type, orphans[0].Name))
+			"%s has left the config, and is in the way of what takes its place", azure.Label(orphans[0].Type, orphans[0].Name))
 	}
 }
 
 // Refusal returns the first thing that stops the build, if there is one.
 func (p *Plan) Refusal() error {
 	if len(p.Problems) > 0 {
-		return &api.RefusedError{Reason: p.Problems[0].Summary, Remedy: p.Problems[0].Remedy}
+		return &azure.RefusedError{Reason: p.Problems[0].Summary, Remedy: p.Problems[0].Remedy}
 	}
 	for _, change := range p.Changes {
-		if change.Restarts && p.Options.wholeCluster && !p.Options.Restart {
-			return api.Refuse("run azrig build, which asks first", "%s: %s", api.Label(change.Type, change.Name), strings.Join(change.Reasons, "; "))
+		if change.Restarts && p.Options.WholeCluster && !p.Options.Restart {
+			return api.Refuse("run azrig build, which asks first", "%s: %s", azure.Label(change.Type, change.Name), strings.Join(change.Reasons, "; "))
 		}
 	}
 	return nil

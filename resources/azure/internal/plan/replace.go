@@ -8,6 +8,7 @@ import (
 
 	"azrig/internal/list"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/deployment"
 	"azrig/resources/azure/internal/diff"
@@ -25,7 +26,7 @@ func (p *Plan) checkReplaceNames() error {
 	}
 	for _, name := range p.Options.Replace {
 		if !api.ContainsFold(known, name) {
-			return api.Refuse("name a machine or one of its VMs; the machines are: "+api.ListOf(machines), "there is no machine %q to replace", name)
+			return api.Refuse("name a machine or one of its VMs; the machines are: "+azure.ListOf(machines), "there is no machine %q to replace", name)
 		}
 	}
 	return nil
@@ -80,7 +81,7 @@ func checkRenaming(p *Plan, m resources.Machine) {
 func settleMachine(ctx context.Context, p *Plan, m resources.Machine, r arm.Resource, e *live.Existing) error {
 	asked := api.ContainsFold(p.Options.Replace, m.Name) || api.ContainsFold(p.Options.Replace, e.Name)
 	if asked && e.Owner() == "" {
-		p.Problem(preflight.CheckChanges, m.Name, "", "pass --adopt as well", "%s is not this cluster's, so azrig will not delete it", api.Label(r.Type, e.Name))
+		p.Problem(preflight.CheckChanges, m.Name, "", "pass --adopt as well", "%s is not this cluster's, so azrig will not delete it", azure.Label(r.Type, e.Name))
 	}
 	if !p.Survey.Owns(e) || (e.Host.Stage != "" && !asked) {
 		p.Frozen[r.ID()] = true
@@ -89,7 +90,7 @@ func settleMachine(ctx context.Context, p *Plan, m resources.Machine, r arm.Reso
 	blockers, err := fixedSettings(ctx, p, m, r, e)
 	reasons := describe(blockers)
 	// Writing a VM again does not repeat its first boot.
-	badBoot := slices.ContainsFunc(p.neverProvisioned[e], func(f api.Failure) bool { return api.HasPrefixFold(f.Code, "OSProvisioning") })
+	badBoot := slices.ContainsFunc(p.neverProvisioned[e], func(f azure.Failure) bool { return api.HasPrefixFold(f.Code, "OSProvisioning") })
 	switch {
 	case asked:
 		p.Replace(r, e, blockers, append(reasons, "it was named for replacing"))
@@ -97,7 +98,7 @@ func settleMachine(ctx context.Context, p *Plan, m resources.Machine, r arm.Reso
 		p.Replace(r, e, blockers, append(reasons, "it never provisioned, so nothing is lost"))
 	case len(blockers) > 0:
 		p.Frozen[r.ID()] = true
-		p.Settled[r.ID()] = Change{Action: NeedsReplace, Reasons: reasons}
+		p.Settled[r.ID()] = azure.Change{Action: azure.NeedsReplace, Reasons: reasons}
 		p.Problem(preflight.CheckChanges, m.Name, blockers[0].Key, "undo the change, or pass --replace "+m.Name+", which deletes it with its disks and makes it again",
 			"Azure cannot change %s in place: %s", m.Name, strings.Join(reasons, "; "))
 	}
@@ -119,7 +120,7 @@ func fixedSettings(ctx context.Context, p *Plan, m resources.Machine, r arm.Reso
 // failed, and every host has been in a failed state since.
 func findNeverProvisioned(ctx context.Context, p *Plan) error {
 	const clockSlack = time.Minute
-	p.neverProvisioned = map[*live.Existing][]api.Failure{}
+	p.neverProvisioned = map[*live.Existing][]azure.Failure{}
 	suspects := list.Filter(p.Survey.All(), func(e *live.Existing) bool {
 		return p.Survey.Owns(e) && strings.EqualFold(e.Provisioning, "Failed") && e.Tags.Get(tag.FirstWrite) != ""
 	})
@@ -140,8 +141,8 @@ func findNeverProvisioned(ctx context.Context, p *Plan) error {
 		}
 		for _, e := range members {
 			until := failedAt[api.Key(e.Type, e.Name)].Add(clockSlack)
-			if !slices.ContainsFunc(hosts[e], func(h live.Host) bool { return h.Failure == nil || h.FailedAt.After(until) }) {
-				p.neverProvisioned[e] = append([]api.Failure{}, list.Map(hosts[e], func(h live.Host) api.Failure { return *h.Failure })...)
+			if !slices.ContainsFunc(hosts[e], func(h azure.Host) bool { return h.Failure == nil || h.FailedAt.After(until) }) {
+				p.neverProvisioned[e] = append([]azure.Failure{}, list.Map(hosts[e], func(h azure.Host) azure.Failure { return *h.Failure })...)
 			}
 		}
 	}

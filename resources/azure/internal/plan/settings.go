@@ -7,6 +7,7 @@ import (
 
 	"azrig/internal/list"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/diff"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/azure/internal/tag"
@@ -103,7 +104,7 @@ func stamp(p *Plan, r *arm.Resource) {
 	}
 	tag.WriteRecord(r.Tags, record)
 	if m, ok := p.Machines[r.ID()]; ok {
-		r.Tags.Set(tag.Image, tag.Fit(m.Image.String()))
+		r.Tags.Set(tag.Image, azure.FitTag(m.Image.String()))
 		tag.WriteNotes(r.Tags, m.Name, p.Options.Notes...)
 	}
 	if r.Type == arm.TypeNetAppAccount {

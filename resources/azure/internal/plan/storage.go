@@ -7,6 +7,7 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/storage/armstorage"
 
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/azure/internal/tag"
@@ -25,7 +26,7 @@ func checkStorage(ctx context.Context, p *Plan) error {
 		}
 		if e.AccountKind != "" && !strings.EqualFold(e.AccountKind, r.Kind) {
 			p.Problem(preflight.CheckChanges, "", "", "keep premium and NFS shares in an account of their own, and remove that whole when they go",
-				"%s is of the kind %s, and Azure cannot make it %s", api.Label(r.Type, e.Name), e.AccountKind, r.Kind)
+				"%s is of the kind %s, and Azure cannot make it %s", azure.Label(r.Type, e.Name), e.AccountKind, r.Kind)
 		}
 		if err := findDroppedShares(ctx, p, e.Name); err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/diff"
 	"azrig/resources/azure/internal/live"
@@ -16,21 +17,21 @@ import (
 
 // compareTagged reports whether r is to be deployed, and if so fits it to what
 // exists. A resource that differs only in its tags is not.
-func compareTagged(ctx context.Context, p *Plan, r *arm.Resource) (change Change, deploy bool, err error) {
+func compareTagged(ctx context.Context, p *Plan, r *arm.Resource) (change azure.Change, deploy bool, err error) {
 	e := p.Existing(*r)
 	stamp(p, r)
 	_, bootable := r.Properties.(arm.Bootable)
 	if e != nil && !p.parentIsFresh(*r) {
 		return compareExisting(ctx, p, r, e, bootable)
 	}
-	change.Action = Create
+	change.Action = azure.Create
 	if bootable {
 		change, err = fitMachine(ctx, p, r, nil, change)
 	}
 	return change, true, err
 }
 
-func compareExisting(ctx context.Context, p *Plan, r *arm.Resource, e *live.Existing, bootable bool) (change Change, deploy bool, err error) {
+func compareExisting(ctx context.Context, p *Plan, r *arm.Resource, e *live.Existing, bootable bool) (change azure.Change, deploy bool, err error) {
 	differences := append(moved(*r, p.Definitions[e]), compareSettings(p, *r, e).Differences...)
 	if bootable {
 		differences, err = withImage(ctx, p, differences, p.Machines[r.ID()], e)
@@ -50,25 +51,25 @@ func compareExisting(ctx context.Context, p *Plan, r *arm.Resource, e *live.Exis
 			return change, false, err
 		}
 	} else if len(change.Reasons) == 0 {
-		change.Action = Unchanged
+		change.Action = azure.Unchanged
 	}
 	edit := NewTagEdit(r.Tags, e)
 	edit.dropShareKeeps(*r, p.Declared)
-	deploy = change.Action == Update
+	deploy = change.Action == azure.Update
 	if deploy {
 		err = rewrite(p, r, e, edit)
 	} else if retags(p, *r, edit) {
 		p.TagEdits = append(p.TagEdits, edit)
 	}
 	if len(edit.Reasons) > 0 {
-		change.Action = Update
+		change.Action = azure.Update
 	}
 	change.Reasons = slices.Concat(change.Reasons, edit.Reasons, kept)
 	return change, deploy, err
 }
 
-func changeFrom(p *Plan, differences []diff.Difference, e *live.Existing) Change {
-	change := Change{Action: Update, Reasons: describe(differences)}
+func changeFrom(p *Plan, differences []diff.Difference, e *live.Existing) azure.Change {
+	change := azure.Change{Action: azure.Update, Reasons: describe(differences)}
 	if e.Unfinished() {
 		change.Reasons = append(change.Reasons, "it is in the state "+e.Provisioning)
 	} else if e.Is(arm.TypeScaleSet) && api.ContainsFold(p.Options.Retry, e.Name) {
@@ -87,10 +88,10 @@ func retags(p *Plan, r arm.Resource, edit TagEdit) bool {
 	return len(edit.Reasons) > 0 || edit.Merge.Has(tag.Image) || len(edit.Merge.Notes("")) > 0 || p.gainsChild[r.ID()]
 }
 
-func refuseUpdate(p *Plan, r arm.Resource, reasons []string) Change {
+func refuseUpdate(p *Plan, r arm.Resource, reasons []string) azure.Change {
 	p.Problem(preflight.CheckChanges, "", "", "make the config match it, or give it another name and pass --prune, which deletes this one with all that it holds",
-		"Azure cannot change %s in place: %s", api.Label(r.Type, r.Name.String()), strings.Join(reasons, "; "))
-	return Change{Action: NeedsReplace, Reasons: reasons}
+		"Azure cannot change %s in place: %s", azure.Label(r.Type, r.Name.String()), strings.Join(reasons, "; "))
+	return azure.Change{Action: azure.NeedsReplace, Reasons: reasons}
 }
 
 // noteKept warns of each outside change that stays, and describes them.
@@ -101,7 +102,7 @@ func noteKept(p *Plan, r arm.Resource, differences []diff.Difference) (reasons [
 			reasons = append(reasons, d.String())
 			p.Warnings = append(p.Warnings, preflight.Finding{
 				Check: preflight.CheckChanges, Severity: preflight.Warning, Machine: m.Name, Key: d.Key,
-				Summary: api.Label(r.Type, r.Name.String()) + ": " + d.String(), Remedy: "it stays as it is; make the config match it",
+				Summary: azure.Label(r.Type, r.Name.String()) + ": " + d.String(), Remedy: "it stays as it is; make the config match it",
 			})
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/diff"
 	"azrig/resources/azure/internal/live"
@@ -15,7 +16,7 @@ import (
 )
 
 // compareUntagged compares a role, peering, route, container or share, which can have no tags, with Azure's copy.
-func compareUntagged(ctx context.Context, p *Plan, r arm.Resource) (Change, error) {
+func compareUntagged(ctx context.Context, p *Plan, r arm.Resource) (azure.Change, error) {
 	switch wanted := r.Properties.(type) {
 	case arm.RoleAssignment:
 		return compareRole(p, r, wanted), nil
@@ -36,14 +37,14 @@ func compareUntagged(ctx context.Context, p *Plan, r arm.Resource) (Change, erro
 	return changeOf(live, arm.Container{}, ""), err
 }
 
-func changeOf[T comparable](live *T, wanted T, reason string) Change {
+func changeOf[T comparable](live *T, wanted T, reason string) azure.Change {
 	switch {
 	case live == nil:
-		return Change{Action: Create}
+		return azure.Change{Action: azure.Create}
 	case *live != wanted:
-		return Change{Action: Update, Reasons: []string{reason}}
+		return azure.Change{Action: azure.Update, Reasons: []string{reason}}
 	}
-	return Change{Action: Unchanged}
+	return azure.Change{Action: azure.Unchanged}
 }
 
 // livePeering is one half of a peering as Azure has it.
@@ -52,21 +53,21 @@ type livePeering struct {
 	PeeringState, ProvisioningState string
 }
 
-func comparePeering(ctx context.Context, p *Plan, r arm.Resource, wanted arm.Peering) (Change, error) {
+func comparePeering(ctx context.Context, p *Plan, r arm.Resource, wanted arm.Peering) (azure.Change, error) {
 	name := r.Name.String()
 	actual, err := api.ReadProperties[livePeering](ctx, p.api, p.GroupOf(r), r.Type, name)
 	switch {
 	case actual == nil || err != nil:
-		return Change{Action: Create}, err
+		return azure.Change{Action: azure.Create}, err
 	case !strings.EqualFold(actual.Remote.ID.String(), peerOf(p, wanted)):
 		p.Problem(preflight.CheckChanges, "", "", "give the peering another name, or delete that one",
-			"%s leads to %s, which Azure cannot change", api.Label(r.Type, name), actual.Remote.ID)
-		return Change{Action: NeedsReplace, Reasons: []string{"it leads to another network"}}, nil
+			"%s leads to %s, which Azure cannot change", azure.Label(r.Type, name), actual.Remote.ID)
+		return azure.Change{Action: azure.NeedsReplace, Reasons: []string{"it leads to another network"}}, nil
 	case strings.EqualFold(actual.PeeringState, "Disconnected") && !p.NetworkIsForeign():
 		p.Obsolete = append(p.Obsolete, &live.Existing{ID: p.api.ResourceID(p.GroupOf(r), r.Type, name), Type: r.Type, Name: name})
-		return Change{Action: Replace, Reasons: []string{"its other half was deleted"}}, nil
+		return azure.Change{Action: azure.Replace, Reasons: []string{"its other half was deleted"}}, nil
 	case strings.EqualFold(actual.ProvisioningState, "Failed"):
-		return Change{Action: Update, Reasons: []string{"it is in the state Failed"}}, nil
+		return azure.Change{Action: azure.Update, Reasons: []string{"it is in the state Failed"}}, nil
 	}
 	actual.Remote = wanted.Remote
 	return changeOf(&actual.Peering, wanted, "what it allows changes"), nil
@@ -84,34 +85,34 @@ func peerOf(p *Plan, half arm.Peering) string {
 }
 
 // compareShare compares a file share with Azure's copy.
-func compareShare(ctx context.Context, p *Plan, r arm.Resource, wanted arm.Share) (Change, error) {
+func compareShare(ctx context.Context, p *Plan, r arm.Resource, wanted arm.Share) (azure.Change, error) {
 	live, err := api.ReadProperties[arm.Share](ctx, p.api, p.Cluster.Group, r.Type, r.Name.String())
 	switch {
 	case live == nil || err != nil:
-		return Change{Action: Create}, err
+		return azure.Change{Action: azure.Create}, err
 	case (live.Protocol == "NFS") != (wanted.Protocol == "NFS"):
 		p.Problem(preflight.CheckChanges, "", "", "give the share another name, and copy its files over",
-			"%s would change between SMB and NFS, which Azure cannot do", api.Label(r.Type, r.Name.String()))
-		return Change{Action: NeedsReplace, Reasons: []string{"its protocol changes"}}, nil
+			"%s would change between SMB and NFS, which Azure cannot do", azure.Label(r.Type, r.Name.String()))
+		return azure.Change{Action: azure.NeedsReplace, Reasons: []string{"its protocol changes"}}, nil
 	}
 	return changeOf(&live.GiB, wanted.GiB, fmt.Sprintf("its size changes from %d to %d GiB", live.GiB, wanted.GiB)), nil
 }
 
 // compareZoneGroup compares the zones that have a private endpoint's address.
-func compareZoneGroup(ctx context.Context, p *Plan, r arm.Resource) (Change, error) {
+func compareZoneGroup(ctx context.Context, p *Plan, r arm.Resource) (azure.Change, error) {
 	const zones = "properties.privateDnsZoneConfigs"
 	live, err := p.api.ReadByID(ctx, p.api.ResourceID(p.Cluster.Group, r.Type, r.Name.String()))
 	switch {
 	case live == nil:
-		return Change{Action: Create}, err
+		return azure.Change{Action: azure.Create}, err
 	case !armjson.Satisfies(armjson.Get(live, zones), armjson.Get(p.decoded(r), zones)):
-		return Change{Action: Update, Reasons: []string{"dns_zones changes"}}, nil
+		return azure.Change{Action: azure.Update, Reasons: []string{"dns_zones changes"}}, nil
 	}
-	return Change{Action: Unchanged}, nil
+	return azure.Change{Action: azure.Unchanged}, nil
 }
 
 // compareRole replaces an assignment that differs, since Azure cannot change one.
-func compareRole(p *Plan, r arm.Resource, wanted arm.RoleAssignment) Change {
+func compareRole(p *Plan, r arm.Resource, wanted arm.RoleAssignment) azure.Change {
 	scope := p.api.GroupID(p.Cluster.Group)
 	if r.Scope != (arm.String{}) {
 		scope = p.api.SubscriptionID()
@@ -130,11 +131,11 @@ func compareRole(p *Plan, r arm.Resource, wanted arm.RoleAssignment) Change {
 	}
 	switch {
 	case granted:
-		return Change{Action: Unchanged}
+		return azure.Change{Action: azure.Unchanged}
 	case outdated:
-		return Change{Action: Replace, Reasons: []string{"its role, scope or identity changes"}}
+		return azure.Change{Action: azure.Replace, Reasons: []string{"its role, scope or identity changes"}}
 	}
-	return Change{Action: Create}
+	return azure.Change{Action: azure.Create}
 }
 
 // rewriteUntagged is rewrite for a resource that has no record.

@@ -15,6 +15,7 @@ import (
 
 	"azrig/internal/list"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/azure/internal/sizes"
@@ -163,7 +164,7 @@ func (*batchService) fit(ctx context.Context, p *planner, m resources.Machine, r
 		r.Properties = pool
 		p.plan.Booted[m.Name] = src
 	}
-	r.Tags.Set(tag.Image, tag.Fit(m.Image.String()))
+	r.Tags.Set(tag.Image, azure.FitTag(m.Image.String()))
 	return err
 }
 

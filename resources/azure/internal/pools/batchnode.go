@@ -15,6 +15,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/batch/azbatch"
 
 	"azrig/internal/list"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 )
@@ -29,7 +30,7 @@ type batchNode struct {
 	runningSlots   int
 }
 
-func batchOf(n *live.Node) batchNode {
+func batchOf(n *azure.Node) batchNode {
 	node, _ := n.Details.(batchNode)
 	return node
 }
@@ -56,7 +57,7 @@ func (k *batchService) plane(e *live.Existing) (*azbatch.Client, error) {
 	return azbatch.NewClient("https://"+strings.TrimPrefix(endpoint, "https://"), credential, &azbatch.ClientOptions{ClientOptions: k.api.Pipeline.ClientOptions})
 }
 
-func (k *batchService) nodes(ctx context.Context, e *live.Existing) ([]live.Host, error) {
+func (k *batchService) nodes(ctx context.Context, e *live.Existing) ([]azure.Host, error) {
 	plane, err := k.plane(e)
 	if err != nil {
 		return nil, err
@@ -64,17 +65,17 @@ func (k *batchService) nodes(ctx context.Context, e *live.Existing) ([]live.Host
 	pool := path.Base(e.Name)
 	options := &azbatch.ListNodesOptions{SelectParam: []string{"id", "state", "ipAddress", "affinityId", "runningTaskSlotsCount", "startTaskInfo", "errors"}}
 	all, err := api.Collect(ctx, plane.NewListNodesPager(pool, options), func(p azbatch.ListNodesResponse) []*azbatch.Node { return api.Pointers(p.Value) })
-	return list.Map(all, func(n *azbatch.Node) live.Host {
-		h := live.Host{PrivateIP: api.Value(n.IPAddress), Image: e.Source.String(), Node: &live.Node{
+	return list.Map(all, func(n *azbatch.Node) azure.Host {
+		h := azure.Host{PrivateIP: api.Value(n.IPAddress), Image: e.Source.String(), Node: &azure.Node{
 			ID: api.Value(n.ID), State: batchState(api.Value(n.State)), StartTaskBegan: api.Value(api.Value(n.StartTaskInfo).StartTime),
 			Details: batchNode{plane, pool, api.Value(n.AffinityID), int(api.Value(n.RunningTaskSlotsCount))},
 		}}
 		switch start := api.Value(n.StartTaskInfo); {
-		case h.Node.State == live.NodeStartTaskFailed:
+		case h.Node.State == azure.NodeStartTaskFailed:
 			h.Failure = new(api.NewFailure(e.Type, e.Name, "StartTaskFailed", taskFailure(start.FailureInfo, start.ExitCode)))
-		case h.Node.State == live.NodeUnusable && len(n.Errors) > 0:
+		case h.Node.State == azure.NodeUnusable && len(n.Errors) > 0:
 			h.Failure = new(api.NewFailure(e.Type, e.Name, api.Value(n.Errors[0].Code), withDetails(n.Errors[0].Message, n.Errors[0].ErrorDetails)))
-		case h.Node.State == live.NodeUnusable:
+		case h.Node.State == azure.NodeUnusable:
 			h.Failure = new(api.NewFailure(e.Type, e.Name, "Unusable", "its state is "+string(api.Value(n.State))))
 		}
 		return h
@@ -97,25 +98,25 @@ func withDetails(message *string, details []azbatch.NameValuePair) string {
 	return text
 }
 
-func batchState(state azbatch.NodeState) live.NodeState {
+func batchState(state azbatch.NodeState) azure.NodeState {
 	switch azbatch.NodeState(strings.ToLower(string(state))) {
 	case azbatch.NodeStateIdle:
-		return live.NodeIdle
+		return azure.NodeIdle
 	case azbatch.NodeStateRunning:
-		return live.NodeRunning
+		return azure.NodeRunning
 	case azbatch.NodeStateStartTaskFailed:
-		return live.NodeStartTaskFailed
+		return azure.NodeStartTaskFailed
 	case azbatch.NodeStatePreempted:
-		return live.NodePreempted
+		return azure.NodePreempted
 	case azbatch.NodeStateLeavingPool:
-		return live.NodeLeaving
+		return azure.NodeLeaving
 	case azbatch.NodeStateUnusable, azbatch.NodeStateUnknown, azbatch.NodeStateOffline, azbatch.NodeStateDeallocated, azbatch.NodeStateDeallocating:
-		return live.NodeUnusable
+		return azure.NodeUnusable
 	}
-	return live.NodePreparing
+	return azure.NodePreparing
 }
 
-func (k *batchService) counts(ctx context.Context, e *live.Existing) (map[live.NodeState]int, error) {
+func (k *batchService) counts(ctx context.Context, e *live.Existing) (map[azure.NodeState]int, error) {
 	plane, err := k.plane(e)
 	if err != nil {
 		return nil, err
@@ -123,7 +124,7 @@ func (k *batchService) counts(ctx context.Context, e *live.Existing) (map[live.N
 	name := path.Base(e.Name)
 	pager := plane.NewListPoolNodeCountsPager(&azbatch.ListPoolNodeCountsOptions{Filter: new("poolId eq '" + name + "'")})
 	pools, err := api.Collect(ctx, pager, func(p azbatch.ListPoolNodeCountsResponse) []*azbatch.PoolNodeCounts { return api.Pointers(p.Value) })
-	counts := map[live.NodeState]int{}
+	counts := map[azure.NodeState]int{}
 	for _, pool := range pools {
 		if !strings.EqualFold(api.Value(pool.PoolID), name) {
 			continue
@@ -143,7 +144,7 @@ func (k *batchService) counts(ctx context.Context, e *live.Existing) (map[live.N
 
 // StartTaskFile returns a file from the folder of a Batch node's start task,
 // such as stderr.txt or wd/name. It is nil if the node has none, or none to show now.
-func (c *Services) StartTaskFile(ctx context.Context, h live.Host, name string) ([]byte, error) {
+func (c *Services) StartTaskFile(ctx context.Context, h azure.Host, name string) ([]byte, error) {
 	n := batchOf(h.Node)
 	file, err := n.plane.GetNodeFile(ctx, n.pool, h.Node.ID, "startup/"+name, nil)
 	if api.HasStatus(err, http.StatusNotFound, http.StatusConflict) {
@@ -157,7 +158,7 @@ func (c *Services) StartTaskFile(ctx context.Context, h live.Host, name string) 
 
 // RestartNode has a Batch node restart once its tasks have ended, and so run
 // the pool's start task again. It does not wait.
-func (c *Services) RestartNode(ctx context.Context, h live.Host) error {
+func (c *Services) RestartNode(ctx context.Context, h azure.Host) error {
 	n := batchOf(h.Node)
 	when := &azbatch.RebootNodeContent{NodeRebootOption: new(azbatch.NodeRebootOptionTaskCompletion)}
 	_, err := n.plane.RebootNode(ctx, n.pool, h.Node.ID, &azbatch.RebootNodeOptions{Parameters: when})

@@ -17,6 +17,7 @@ import (
 
 	"azrig/internal/list"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/internal/arm"
@@ -25,35 +26,10 @@ import (
 // taskSlack is for the service to report on a task, and for its output to come.
 const taskSlack = 5 * time.Minute
 
-// Task is a command for the nodes of a Batch pool.
-type Task struct {
-	// Command is read by a shell.
-	Command string
-	// Nodes names some of the pool's hosts, or is empty for all.
-	Nodes []string
-	// User is one of the pool's accounts, or empty for its administrator.
-	User string
-	// Container is an image, or empty for the first of the pool's, if it has any.
-	Container string
-	// StartTimeout bounds the wait for a free node, and Timeout the command.
-	StartTimeout, Timeout time.Duration
-}
-
-// TaskResult is how a [Task] ended on one node.
-type TaskResult struct {
-	// Host is the pool's name if there was no node to ask.
-	Host string
-	// ExitCode is nil if Err is set.
-	ExitCode *int
-	Err      error
-	// Stdout and Stderr are nil unless the task began.
-	Stdout, Stderr io.Reader
-}
-
 // RunTask runs a task once on each node, or just once if the pool has none yet.
 // It takes nothing but names from the machine: the settings are the pool's own.
 // Each result goes to deliver, which must read its output before it returns.
-func (c *Services) RunTask(ctx context.Context, cluster resources.Cluster, m resources.Machine, t Task, deliver func(TaskResult) error) (err error) {
+func (c *Services) RunTask(ctx context.Context, cluster resources.Cluster, m resources.Machine, t azure.Task, deliver func(azure.TaskResult) error) (err error) {
 	r := &taskRun{Task: t, services: c, cluster: cluster, machine: m, deliver: deliver, job: "azrig-run-" + strings.ToLower(rand.Text()), startBy: time.Now().Add(t.StartTimeout)}
 	life := t.StartTimeout + t.Timeout + taskSlack
 	ctx, cancel := context.WithTimeout(ctx, life)
@@ -80,17 +56,17 @@ func (c *Services) RunTask(ctx context.Context, cluster resources.Cluster, m res
 
 // taskRun is one call of [Services.RunTask].
 type taskRun struct {
-	Task
+	azure.Task
 	services *Services
 	cluster  resources.Cluster
 	machine  resources.Machine
-	deliver  func(TaskResult) error
+	deliver  func(azure.TaskResult) error
 	job      string
 	startBy  time.Time
 
 	// pool and hosts are as last read.
 	pool  *live.Existing
-	hosts []live.Host
+	hosts []azure.Host
 	plane *azbatch.Client
 	// open are those that have no result yet.
 	open []*assignment
@@ -124,7 +100,7 @@ func (r *taskRun) prepare() (err error) {
 	}
 	names := r.Nodes
 	for _, h := range r.hosts {
-		if len(r.Nodes) == 0 && h.Node.State != live.NodeLeaving {
+		if len(r.Nodes) == 0 && h.Node.State != azure.NodeLeaving {
 			names = append(names, h.Name)
 		}
 	}
@@ -174,7 +150,7 @@ func (r *taskRun) start(ctx context.Context, a *assignment) (done bool, err erro
 		if a.added { // or it might run after all
 			_, err = r.plane.DeleteTask(ctx, r.job, a.id, nil)
 		}
-		return true, cmp.Or(err, r.deliver(TaskResult{Host: cmp.Or(a.node, r.machine.Name), Err: why}))
+		return true, cmp.Or(err, r.deliver(azure.TaskResult{Host: cmp.Or(a.node, r.machine.Name), Err: why}))
 	}
 	if a.added || node != nil && obstacle != "" {
 		return false, nil
@@ -188,12 +164,12 @@ func (r *taskRun) start(ctx context.Context, a *assignment) (done bool, err erro
 }
 
 // obstacle says what keeps a task from starting, and whether waiting is pointless.
-func (r *taskRun) obstacle(a *assignment) (node *live.Node, why string, final bool) {
+func (r *taskRun) obstacle(a *assignment) (node *azure.Node, why string, final bool) {
 	actual := poolOf(r.pool)
-	i := slices.IndexFunc(r.hosts, func(h live.Host) bool { return h.Name == a.node })
+	i := slices.IndexFunc(r.hosts, func(h azure.Host) bool { return h.Name == a.node })
 	switch {
 	case a.node == "" && len(r.hosts) > 0:
-		return nil, "the pool's nodes are " + wordsFor(slices.Compact(list.Map(r.hosts, func(h live.Host) string { return h.Node.State.Words() }))), false
+		return nil, "the pool's nodes are " + wordsFor(slices.Compact(list.Map(r.hosts, func(h azure.Host) string { return h.Node.State.Words() }))), false
 	case a.node == "" && len(actual.Errors) > 0:
 		return nil, fmt.Sprintf("the pool has no nodes, after %s: %s", actual.Errors[0].Code, actual.Errors[0].Message), actual.scale.formula == ""
 	case a.node == "":
@@ -204,8 +180,8 @@ func (r *taskRun) obstacle(a *assignment) (node *live.Node, why string, final bo
 	switch h := r.hosts[i]; {
 	case h.Failure != nil:
 		return h.Node, h.Failure.Code + ": " + h.Failure.Message, true
-	case h.State != live.Running:
-		return h.Node, "the node is " + h.Node.State.Words(), h.State != live.Creating
+	case h.State != azure.Running:
+		return h.Node, "the node is " + h.Node.State.Words(), h.State != azure.Creating
 	case batchOf(h.Node).runningSlots >= actual.slots:
 		return h.Node, "the node is busy with other tasks", false
 	}
@@ -213,7 +189,7 @@ func (r *taskRun) obstacle(a *assignment) (node *live.Node, why string, final bo
 }
 
 // define passes the command in a variable, since Batch splits a command line by rules of its own.
-func (r *taskRun) define(a *assignment, node *live.Node) azbatch.CreateTaskContent {
+func (r *taskRun) define(a *assignment, node *azure.Node) azbatch.CreateTaskContent {
 	task := azbatch.CreateTaskContent{
 		ID: &a.id, CommandLine: new(`/bin/bash -c 'eval "$AZRIG_COMMAND"'`),
 		EnvironmentSettings: []azbatch.EnvironmentSetting{{Name: new("AZRIG_COMMAND"), Value: &r.Command}},
@@ -236,7 +212,7 @@ func (r *taskRun) define(a *assignment, node *live.Node) azbatch.CreateTaskConte
 func (r *taskRun) finish(ctx context.Context, a *assignment, task azbatch.Task) error {
 	ran := nodeName(r.machine.Name, api.Value(api.Value(task.NodeInfo).NodeID))
 	info := api.Value(task.ExecutionInfo)
-	result := TaskResult{Host: cmp.Or(a.node, ran)}
+	result := azure.TaskResult{Host: cmp.Or(a.node, ran)}
 	switch code := api.Value(api.Value(info.FailureInfo).Code); {
 	case code == "TaskEnded":
 		result.Err = fmt.Errorf("Batch ended it, as it does after %s", r.Timeout) //nolint:staticcheck // a name

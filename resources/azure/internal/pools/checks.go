@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/plan"
 	"azrig/resources/azure/internal/sizes"
@@ -17,7 +18,7 @@ import (
 // the subscription's own machines does not restrict a service's.
 func (c *Services) poolOffers(ctx context.Context, k service, location string) ([]preflight.Offer, error) {
 	title := k.describe().title
-	names, err := k.sizes(ctx, api.CanonicalRegion(location))
+	names, err := k.sizes(ctx, azure.CanonicalRegion(location))
 	if err != nil {
 		return nil, api.Explain(err, "sizes", title)
 	}
@@ -37,7 +38,7 @@ func (c *Services) poolOffers(ctx context.Context, k service, location string) (
 
 // PoolSizes is [sizes.Client.Sizes] for a machine that has a [resources.Pool], whose
 // service has sizes and quota of its own.
-func (c *Services) PoolSizes(ctx context.Context, cluster resources.Cluster, m resources.Machine) ([]sizes.Size, error) {
+func (c *Services) PoolSizes(ctx context.Context, cluster resources.Cluster, m resources.Machine) ([]azure.Size, error) {
 	k := c.serviceOf(m)
 	offers, err := c.poolOffers(ctx, k, cluster.Location)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"azrig/internal/list"
 	"azrig/internal/slowdigest"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/diff"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/azure/internal/plan"
@@ -37,7 +38,7 @@ func (p *planner) stampPool(ctx context.Context, m resources.Machine, r arm.Reso
 	}
 	tag.WriteNotes(r.Tags, m.Name, p.plan.Options.Notes...)
 	if m.Pool.ML != nil && m.Pool.ML.PublicSSH {
-		tag.WriteNotes(r.Tags, m.Name, tag.Note{Holder: m.Name, Name: publicSSHNote, Value: "true"})
+		tag.WriteNotes(r.Tags, m.Name, azure.Note{Holder: m.Name, Name: publicSSHNote, Value: "true"})
 	}
 	for place, secret := range m.Credentials() {
 		text, err := p.textOf(ctx, secret)

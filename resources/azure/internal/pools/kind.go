@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 )
@@ -74,8 +75,8 @@ func readPools(ctx context.Context, s *live.Survey, k service, name string) erro
 	return err
 }
 
-func (k poolKind) Hosts(ctx context.Context, s *live.Survey, members []*live.Existing) (map[*live.Existing][]live.Host, error) {
-	hosts := map[*live.Existing][]live.Host{}
+func (k poolKind) Hosts(ctx context.Context, s *live.Survey, members []*live.Existing) (map[*live.Existing][]azure.Host, error) {
+	hosts := map[*live.Existing][]azure.Host{}
 	for _, e := range members {
 		if e.OtherType != "" || e.Unfinished() {
 			continue
@@ -87,33 +88,33 @@ func (k poolKind) Hosts(ctx context.Context, s *live.Survey, members []*live.Exi
 		for i := range nodes {
 			completeNode(s, &nodes[i], e)
 		}
-		slices.SortFunc(nodes, func(a, b live.Host) int { return strings.Compare(a.Name, b.Name) })
+		slices.SortFunc(nodes, func(a, b azure.Host) int { return strings.Compare(a.Name, b.Name) })
 		hosts[e] = nodes
 	}
 	return hosts, nil
 }
 
 // nodeName is short, where a node's id may have 72 characters.
-func nodeName(pool, id string) string { return pool + "-" + api.Digest([]byte(id))[:8] }
+func nodeName(pool, id string) string { return pool + "-" + azure.Digest([]byte(id))[:8] }
 
-func completeNode(s *live.Survey, h *live.Host, e *live.Existing) {
+func completeNode(s *live.Survey, h *azure.Host, e *live.Existing) {
 	h.Machine = path.Base(e.Name)
 	h.ResourceID = e.ID
 	h.Size = poolOf(e).size
 	if size, known := resources.LookupSize(h.Size); known {
 		h.Size = size.Name
 	}
-	h.VMID = api.Digest([]byte(h.Node.ID))
+	h.VMID = azure.Digest([]byte(h.Node.ID))
 	h.Name = nodeName(h.Machine, h.Node.ID)
 	if s.Owns(e) && poolOf(e).publicKey != "" {
 		h.PublicKeys = []string{poolOf(e).publicKey}
 	}
-	h.State = map[live.NodeState]live.HostState{
-		live.NodeIdle: live.Running, live.NodeRunning: live.Running, live.NodePreparing: live.Creating,
-		live.NodeStartTaskFailed: live.Failed, live.NodeUnusable: live.Failed, live.NodePreempted: live.Evicted, live.NodeLeaving: live.Stopped,
+	h.State = map[azure.NodeState]azure.HostState{
+		azure.NodeIdle: azure.Running, azure.NodeRunning: azure.Running, azure.NodePreparing: azure.Creating,
+		azure.NodeStartTaskFailed: azure.Failed, azure.NodeUnusable: azure.Failed, azure.NodePreempted: azure.Evicted, azure.NodeLeaving: azure.Stopped,
 	}[h.Node.State]
-	h.Deallocated = h.State == live.Evicted
-	if h.State == live.Failed && h.Failure == nil {
+	h.Deallocated = h.State == azure.Evicted
+	if h.State == azure.Failed && h.Failure == nil {
 		h.Failure = new(api.NewFailure(e.Type, h.Name, "Unusable", ""))
 	}
 }

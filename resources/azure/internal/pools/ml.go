@@ -17,6 +17,7 @@ import (
 
 	"azrig/internal/list"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/internal/arm"
@@ -84,9 +85,9 @@ func liveCompute(p ml.AmlComputeProperties, identity ml.ManagedServiceIdentity) 
 		size: api.Value(p.VMSize), current: int(api.Value(p.CurrentNodeCount)),
 		user: api.Value(user.AdminUserName), publicKey: strings.TrimSpace(api.Value(user.AdminUserSSHPublicKey)),
 		publicSSH: api.Value(p.RemoteLoginPortPublicAccess) == ml.RemoteLoginPortPublicAccessEnabled,
-		Pool: Pool{Resizing: api.Value(p.AllocationState) == ml.AllocationStateResizing, Target: int(api.Value(p.TargetNodeCount)), Counts: map[live.NodeState]int{
-			live.NodeIdle: int(api.Value(counts.IdleNodeCount)), live.NodeRunning: int(api.Value(counts.RunningNodeCount)), live.NodePreparing: int(api.Value(counts.PreparingNodeCount)),
-			live.NodeUnusable: int(api.Value(counts.UnusableNodeCount)), live.NodePreempted: int(api.Value(counts.PreemptedNodeCount)), live.NodeLeaving: int(api.Value(counts.LeavingNodeCount)),
+		Pool: azure.Pool{Resizing: api.Value(p.AllocationState) == ml.AllocationStateResizing, Target: int(api.Value(p.TargetNodeCount)), Counts: map[azure.NodeState]int{
+			azure.NodeIdle: int(api.Value(counts.IdleNodeCount)), azure.NodeRunning: int(api.Value(counts.RunningNodeCount)), azure.NodePreparing: int(api.Value(counts.PreparingNodeCount)),
+			azure.NodeUnusable: int(api.Value(counts.UnusableNodeCount)), azure.NodePreempted: int(api.Value(counts.PreemptedNodeCount)), azure.NodeLeaving: int(api.Value(counts.LeavingNodeCount)),
 		}},
 	}
 	if api.Value(p.VMPriority) == ml.VMPriorityLowPriority {
@@ -122,13 +123,13 @@ func (*mlService) wanted(p *planner, m resources.Machine, e *live.Existing) pool
 	return poolSettings{fixed, poolScale{least: m.Count, most: s.MaxNodes, idleTime: s.IdleTime}}
 }
 
-func (k *mlService) nodes(ctx context.Context, e *live.Existing) ([]live.Host, error) {
+func (k *mlService) nodes(ctx context.Context, e *live.Existing) ([]azure.Host, error) {
 	pager := k.computes.NewListNodesPager(poolOf(e).group, e.Parent.Name, path.Base(e.Name), nil)
 	all, err := api.Collect(ctx, pager, func(p ml.ComputeClientListNodesResponse) []*ml.AmlComputeNodeInformation { return p.Nodes })
-	return list.Map(all, func(n *ml.AmlComputeNodeInformation) live.Host {
-		h := live.Host{Node: &live.Node{ID: api.Value(n.NodeID), State: live.NodeState(strings.ToLower(string(api.Value(n.NodeState))))}}
-		if !slices.Contains(live.NodeStates(), h.Node.State) {
-			h.Node.State = live.NodePreparing
+	return list.Map(all, func(n *ml.AmlComputeNodeInformation) azure.Host {
+		h := azure.Host{Node: &azure.Node{ID: api.Value(n.NodeID), State: azure.NodeState(strings.ToLower(string(api.Value(n.NodeState))))}}
+		if !slices.Contains(azure.NodeStates(), h.Node.State) {
+			h.Node.State = azure.NodePreparing
 		}
 		if poolOf(e).publicSSH {
 			h.PublicIP = api.Value(n.PublicIPAddress)
@@ -142,7 +143,7 @@ func (k *mlService) nodes(ctx context.Context, e *live.Existing) ([]live.Host, e
 	}), err
 }
 
-func (*mlService) counts(_ context.Context, e *live.Existing) (map[live.NodeState]int, error) {
+func (*mlService) counts(_ context.Context, e *live.Existing) (map[azure.NodeState]int, error) {
 	return poolOf(e).Counts, nil
 }
 
@@ -187,7 +188,7 @@ func (k *mlService) sizes(ctx context.Context, location string) ([]string, error
 }
 
 func (k *mlService) quotas(ctx context.Context, s *live.Survey, _ string) ([]preflight.Quota, error) {
-	region := api.CanonicalRegion(s.Cluster.Location)
+	region := azure.CanonicalRegion(s.Cluster.Location)
 	usages, err := api.Collect(ctx, k.usages.NewListPager(region, nil), func(p ml.UsagesClientListResponse) []*ml.Usage { return p.Value })
 	return mlQuotas(usages), api.Explain(err, "usages", region)
 }

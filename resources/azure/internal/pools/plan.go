@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/azure/internal/lookup"
@@ -39,7 +40,7 @@ func (p *planner) Update(ctx context.Context, report api.Reporter) error {
 		if u.quiet {
 			track = api.NewReporter(nil).Track
 		}
-		err := track(u.pool.Type, u.pool.Name, api.StateUpdating, api.StateUpdated, func() error { return p.services.serviceOf(u.machine).update(ctx, u) })
+		err := track(u.pool.Type, u.pool.Name, azure.StateUpdating, azure.StateUpdated, func() error { return p.services.serviceOf(u.machine).update(ctx, u) })
 		if err != nil {
 			return err
 		}
@@ -123,7 +124,7 @@ func losesStartTask(r arm.Resource, e *live.Existing) bool {
 
 func (p *planner) refusePool(m resources.Machine, r arm.Resource, key string, blockers []string, flags string) {
 	p.plan.Frozen[r.ID()] = true
-	p.plan.Settled[r.ID()] = plan.Change{Action: plan.NeedsReplace, Reasons: blockers}
+	p.plan.Settled[r.ID()] = azure.Change{Action: azure.NeedsReplace, Reasons: blockers}
 	p.plan.Problem(preflight.CheckChanges, m.Name, key, "make the config match it, or pass "+flags+", which deletes it with its nodes and makes it again",
 		"Azure cannot change %s in place: %s", m.Name, strings.Join(blockers, "; "))
 }
@@ -133,12 +134,12 @@ func (p *planner) refuseBorrowed(m resources.Machine, r arm.Resource, keys, bloc
 	p.plan.Settled[r.ID()] = p.plan.LeaveAlone(r)
 	switch {
 	case api.ContainsFold(p.plan.Options.Replace, m.Name):
-		p.plan.Problem(preflight.CheckChanges, m.Name, "", "pass --adopt as well", "%s is not this cluster's, so azrig will not delete it", api.Label(r.Type, m.PoolName()))
+		p.plan.Problem(preflight.CheckChanges, m.Name, "", "pass --adopt as well", "%s is not this cluster's, so azrig will not delete it", azure.Label(r.Type, m.PoolName()))
 	case len(blockers) > 0:
 		p.refusePool(m, r, keys[0], blockers, "--adopt --replace "+m.Name)
 	default:
 		p.plan.Problem(preflight.CheckChanges, m.Name, "tags", "give it no steps, or pass --adopt, after which a destroy deletes it",
-			"%s is not this cluster's, and its steps would replace the start task that it has", api.Label(r.Type, m.PoolName()))
+			"%s is not this cluster's, and its steps would replace the start task that it has", azure.Label(r.Type, m.PoolName()))
 	}
 }
 
@@ -148,7 +149,7 @@ func (p *planner) compareImage(ctx context.Context, m resources.Machine, r arm.R
 	if m.Image.String() == "" {
 		return nil
 	}
-	r.Tags.Set(tag.Image, tag.Fit(m.Image.String()))
+	r.Tags.Set(tag.Image, azure.FitTag(m.Image.String()))
 	latest := e.Source
 	latest.Image.Version = arm.Text("latest")
 	if strings.EqualFold(latest.String(), m.Image.String()) {
@@ -172,7 +173,7 @@ func (p *planner) heldPool(m resources.Machine, e *live.Existing) (resources.Mac
 	if !held {
 		return m, ""
 	}
-	return m.Resized(hold.Count), live.Hold{Count: hold.Count}.Tag(m.Count)
+	return m.Resized(hold.Count), live.HoldTag(azure.Hold{Count: hold.Count}, m.Count)
 }
 
 // poolTags returns the tags that a pool is to have, or nil if it has them.
@@ -239,7 +240,7 @@ func (p *planner) updatePool(r arm.Resource, u poolUpdate) {
 	m := u.machine
 	e := u.pool
 	live := poolOf(u.pool)
-	change := plan.Change{Action: plan.Update, Reasons: u.scale.changesFrom(live.scale)}
+	change := azure.Change{Action: azure.Update, Reasons: u.scale.changesFrom(live.scale)}
 	if len(live.Errors) > 0 && !live.Resizing && live.current < m.Count {
 		change.Reasons = append(change.Reasons, fmt.Sprintf("it has %d of its %d nodes, after %s", live.current, m.Count, live.Errors[0].Code))
 	}
@@ -253,7 +254,7 @@ func (p *planner) updatePool(r arm.Resource, u poolUpdate) {
 	u.describe(&change, r, resized)
 	switch {
 	case e.Owner() == "" && u.tags.Get(arm.ClusterTag) != "":
-		change.Action = plan.Adopt
+		change.Action = azure.Adopt
 		change.Reasons = append(change.Reasons, "from now on a destroy deletes it")
 	case len(change.Reasons) == 0:
 		change = p.plan.LeaveAlone(r)
@@ -269,7 +270,7 @@ func (p *planner) updatePool(r arm.Resource, u poolUpdate) {
 }
 
 // describe adds to a change what the update does to the pool's nodes and tags.
-func (u poolUpdate) describe(change *plan.Change, r arm.Resource, resized bool) {
+func (u poolUpdate) describe(change *azure.Change, r arm.Resource, resized bool) {
 	live := poolOf(u.pool)
 	if u.scale != nil && !resized && live.losesNodes(*u.scale) {
 		change.Shrinks = true
@@ -321,20 +322,20 @@ func (s poolScale) changesFrom(old poolScale) (reasons []string) {
 }
 
 // Fit completes a pool that goes in the template. Any other is settled already.
-func (p *planner) Fit(ctx context.Context, r *arm.Resource) (plan.Change, error) {
+func (p *planner) Fit(ctx context.Context, r *arm.Resource) (azure.Change, error) {
 	m := p.plan.Machines[r.ID()]
 	k := p.services.serviceOf(m)
 	parentType := k.describe().parentType
-	if parent := p.plan.Survey.Find(parentType, m.Pool.Parent); parent != nil && !api.SameRegion(parent.Location, p.plan.Cluster.Location) {
+	if parent := p.plan.Survey.Find(parentType, m.Pool.Parent); parent != nil && !azure.SameRegion(parent.Location, p.plan.Cluster.Location) {
 		p.plan.Problem(preflight.CheckChanges, "", "location", "build the cluster there, or name another",
-			"%s is in %s, not %s", api.Label(parentType, parent.Name), parent.Location, p.plan.Cluster.Location)
+			"%s is in %s, not %s", azure.Label(parentType, parent.Name), parent.Location, p.plan.Cluster.Location)
 	}
 	if p.plan.Existing(*r) != nil {
-		return plan.Change{}, nil
+		return azure.Change{}, nil
 	}
 	p.plan.ServiceDemands = append(p.plan.ServiceDemands, demandsOf(m)...)
 	p.stampPool(ctx, m, *r)
-	return plan.Change{Action: plan.Create}, k.fit(ctx, p, m, r)
+	return azure.Change{Action: azure.Create}, k.fit(ctx, p, m, r)
 }
 
 func demandsOf(m resources.Machine) []preflight.Demand {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/azure/internal/sizes"
@@ -36,26 +37,13 @@ func (c *Services) Kinds() map[resources.Kind]live.Kind {
 	return map[resources.Kind]live.Kind{resources.MLCompute: poolKind{c.ml}, resources.BatchPool: poolKind{c.batch}}
 }
 
-// Pool is the condition of a machine that has a [resources.Pool].
-type Pool struct {
-	// Provisioning says that the service is still making the pool itself, and
-	// Resizing that it is adding or removing nodes.
-	Provisioning, Resizing bool
-	// Target is the number of nodes that the service is aiming at.
-	Target int
-	Counts map[live.NodeState]int
-	// Errors say why the pool, or its last resize, failed.
-	Errors []api.Failure
-	Hosts  []live.Host
-}
-
 // service is all that this package needs to know of one that runs pools.
 type service interface {
 	describe() serviceInfo
 	readParent(ctx context.Context, group, name string) (*live.Existing, error)
 	listPools(ctx context.Context, group string, parent *live.Existing) ([]*live.Existing, error)
-	nodes(ctx context.Context, e *live.Existing) ([]live.Host, error)
-	counts(ctx context.Context, e *live.Existing) (map[live.NodeState]int, error)
+	nodes(ctx context.Context, e *live.Existing) ([]azure.Host, error)
+	counts(ctx context.Context, e *live.Existing) (map[azure.NodeState]int, error)
 	// wanted returns the config's settings, in the form that listPools gives them.
 	wanted(p *planner, m resources.Machine, e *live.Existing) poolSettings
 	// fit completes a pool that is to be created.
@@ -93,7 +81,7 @@ type poolScale struct {
 // livePool is a pool as its service has it.
 type livePool struct {
 	poolSettings
-	Pool
+	azure.Pool
 	group, size string
 	attached    bool
 	// current counts the nodes, and currentSpot those that are spot machines.
@@ -129,7 +117,7 @@ func (c *Services) findPool(ctx context.Context, cluster resources.Cluster, m re
 
 // Pool returns the condition of a machine that has a [resources.Pool], or nil
 // if it does not exist. A refusal or a timeout never counts as that.
-func (c *Services) Pool(ctx context.Context, cluster resources.Cluster, m resources.Machine) (*Pool, error) {
+func (c *Services) Pool(ctx context.Context, cluster resources.Cluster, m resources.Machine) (*azure.Pool, error) {
 	s, e, err := c.findPool(ctx, cluster, m)
 	if e == nil || err != nil {
 		return nil, err

@@ -15,6 +15,7 @@ import (
 
 	"azrig/internal/pattern"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 )
 
@@ -27,22 +28,14 @@ const (
 // sizeName is what can go in a filter and a file's name as it is.
 var sizeName = pattern.New(`^[\w-]+$`)
 
-// Price is the list price of one host, without its disks, addresses and traffic.
-type Price struct {
-	PerHour  float64
-	Currency string
-	// Fetched is when Azure gave it, which is at most a day ago.
-	Fetched time.Time
-}
-
 // Prices returns the price of one host of each machine, by the machine's name,
 // and that of the cluster's own bastion, by its label.
 // A price that is unknown is absent: it never fails, and takes five seconds at
 // most. Answers are kept for a day in the folder cache, unless that is empty.
-func (c *Client) Prices(ctx context.Context, cluster resources.Cluster, cache string) map[string]Price {
+func (c *Client) Prices(ctx context.Context, cluster resources.Cluster, cache string) map[string]azure.Price {
 	ctx, cancel := context.WithTimeout(ctx, priceTimeout)
 	defer cancel()
-	region := api.CanonicalRegion(cluster.Location)
+	region := azure.CanonicalRegion(cluster.Location)
 	lists := map[string]*priceList{}
 	var work sync.WaitGroup
 	for _, m := range cluster.Machines {
@@ -52,7 +45,7 @@ func (c *Client) Prices(ctx context.Context, cluster resources.Cluster, cache st
 			work.Go(func() { *list = c.sizePrices(ctx, region, m.Size, cache) })
 		}
 	}
-	prices := map[string]Price{}
+	prices := map[string]azure.Price{}
 	if b := cluster.OwnBastion(); b != nil {
 		list := c.priceList(ctx, region, "bastion", cache, fmt.Sprintf("serviceName eq 'Azure Bastion' and priceType eq 'Consumption' and armRegionName eq '%s'", region))
 		// This meter covers the two instances that every bastion has.
@@ -93,13 +86,13 @@ func (r priceRow) appliesTo(m resources.Machine) bool {
 }
 
 // of returns the row that took effect last. Rows that disagree give no price.
-func (l *priceList) of(applies func(priceRow) bool) (price Price, known bool) {
+func (l *priceList) of(applies func(priceRow) bool) (price azure.Price, known bool) {
 	var since time.Time
 	for _, r := range l.Items {
 		switch {
 		case !r.isHourly() || !applies(r):
 		case price.PerHour == 0 || r.EffectiveStartDate.After(since):
-			price = Price{PerHour: r.RetailPrice, Currency: r.CurrencyCode, Fetched: l.Fetched}
+			price = azure.Price{PerHour: r.RetailPrice, Currency: r.CurrencyCode, Fetched: l.Fetched}
 			since = r.EffectiveStartDate
 			known = true
 		case r.EffectiveStartDate.Equal(since) && r.RetailPrice != price.PerHour:

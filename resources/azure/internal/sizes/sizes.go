@@ -17,6 +17,7 @@ import (
 
 	"azrig/internal/list"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/internal/arm"
 	"azrig/resources/preflight"
@@ -40,18 +41,8 @@ type listing struct {
 
 const typeLocation = "Microsoft.Compute/locations"
 
-// Size is a size that a region lists, and how much of it the subscription can get.
-type Size struct {
-	preflight.Offer
-	// Hosts and SpotHosts are how many more the quota allows, or -1 if that is unknown.
-	Hosts, SpotHosts int
-	// Available is false if the size is restricted or retired, or has no quota
-	// of either kind left. It says nothing of Azure's capacity.
-	Available bool
-}
-
 // Sizes returns a region's sizes, sorted by name. Quota that may not be read is unknown.
-func (c *Client) Sizes(ctx context.Context, location string) ([]Size, error) {
+func (c *Client) Sizes(ctx context.Context, location string) ([]azure.Size, error) {
 	var offers []preflight.Offer
 	var quotas []preflight.Quota
 	work, ctx := errgroup.WithContext(ctx)
@@ -76,9 +67,9 @@ func (c *Client) Sizes(ctx context.Context, location string) ([]Size, error) {
 }
 
 // WithRoom adds to each offer how many hosts the quota has room for.
-func WithRoom(offers []preflight.Offer, quotas []preflight.Quota) []Size {
-	return list.Map(offers, func(o preflight.Offer) Size {
-		s := Size{Offer: o, Hosts: o.Room(quotas, false), SpotHosts: o.Room(quotas, true)}
+func WithRoom(offers []preflight.Offer, quotas []preflight.Quota) []azure.Size {
+	return list.Map(offers, func(o preflight.Offer) azure.Size {
+		s := azure.Size{Offer: o, Hosts: o.Room(quotas, false), SpotHosts: o.Room(quotas, true)}
 		if o.Spot == resources.Unsupported {
 			s.SpotHosts = 0
 		}
@@ -90,7 +81,7 @@ func WithRoom(offers []preflight.Offer, quotas []preflight.Quota) []Size {
 // ListOffers is empty but not nil for a region without sizes. The answer may be a minute old.
 func (c *Client) ListOffers(ctx context.Context, location string) ([]preflight.Offer, error) {
 	offers := []preflight.Offer{}
-	region := api.CanonicalRegion(location)
+	region := azure.CanonicalRegion(location)
 	if !api.RegionName.MatchString(region) {
 		return offers, nil
 	}
@@ -103,7 +94,7 @@ func (c *Client) ListOffers(ctx context.Context, location string) ([]preflight.O
 		return nil, api.Explain(err, typeLocation, region)
 	}
 	for _, sku := range skus {
-		here := slices.ContainsFunc(sku.Locations, func(location string) bool { return api.SameRegion(location, region) })
+		here := slices.ContainsFunc(sku.Locations, func(location string) bool { return azure.SameRegion(location, region) })
 		if here && strings.EqualFold(sku.ResourceType, "virtualMachines") {
 			offers = append(offers, sku.offer())
 		}
@@ -115,7 +106,7 @@ func (c *Client) ListOffers(ctx context.Context, location string) ([]preflight.O
 
 // ListQuotas is nil where Azure lists none, as before Compute is registered.
 func (c *Client) ListQuotas(ctx context.Context, location string) ([]preflight.Quota, error) {
-	region := api.CanonicalRegion(location)
+	region := azure.CanonicalRegion(location)
 	usages, err := api.Collect(ctx, c.API.Usages.NewListPager(region, nil), func(p armcompute.UsageClientListResponse) []*armcompute.Usage { return p.Value })
 	return list.Map(usages, func(u *armcompute.Usage) preflight.Quota {
 		return preflight.Quota{Name: api.Value(api.Value(u.Name).Value), Used: int(api.Value(u.CurrentValue)), Limit: int(api.Value(u.Limit))}

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"azrig/internal/list"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/internal/arm"
 )
@@ -28,7 +29,7 @@ func entryTags() []string {
 // Tag returns the one tag that holds the entry, and whether Azure has room for its value.
 func (e Entry) Tag() (Set, bool) {
 	value := strings.Join(append(list.Map(entryTags(), e.Tags.Get), e.Type, e.Name), "|")
-	return Set{ledgerPrefix + api.Digest([]byte(api.Key(e.Type, e.Name)))[:10]: &value}, len(value) <= maxTagValue
+	return Set{ledgerPrefix + azure.Digest([]byte(api.Key(e.Type, e.Name)))[:10]: &value}, len(value) <= azure.MaxTagValue
 }
 
 // Ledger reads the entries in a group's tags.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/internal/arm"
 )
@@ -34,11 +35,8 @@ const (
 	stepsTagPrefix = "azrig-steps-" // and a number from 1: name=hash of each step
 )
 
-// Azure's limits on one resource's tags.
-const (
-	Max         = 50
-	maxTagValue = 256
-)
+// Max is the most tags that Azure takes on one resource.
+const Max = 50
 
 // Set is a resource's tags as the SDK has them.
 type Set map[string]*string
@@ -64,7 +62,7 @@ func (t Set) Put(name, v string) {
 		}
 	}
 	if v != "" {
-		t[name] = new(Fit(v))
+		t[name] = new(azure.FitTag(v))
 	}
 }
 
@@ -78,14 +76,6 @@ func OfCluster(cluster resources.Cluster) Set {
 	return tags
 }
 
-// Fit shortens a value that is too long for a tag, keeping it distinct.
-func Fit(v string) string {
-	if len(v) <= maxTagValue {
-		return v
-	}
-	return api.Digest([]byte(v)) + "..." + strings.ToValidUTF8(v[len(v)-200:], "")
-}
-
 // Clone returns a copy that may be edited, also of no tags at all.
 func (t Set) Clone() Set {
 	tags := Set{}
@@ -94,7 +84,7 @@ func (t Set) Clone() Set {
 }
 
 // expiryTag is on a group, which clusters may share.
-func expiryTag(cluster string) string { return "azrig-expires-" + api.Digest([]byte(cluster))[:8] }
+func expiryTag(cluster string) string { return "azrig-expires-" + azure.Digest([]byte(cluster))[:8] }
 
 // OfExpiry returns the tag that says when a cluster expires.
 func OfExpiry(cluster string, at time.Time) Set {

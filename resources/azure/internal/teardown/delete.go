@@ -15,6 +15,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
 
 	"azrig/internal/list"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/internal/arm"
@@ -26,7 +27,7 @@ func (c *Remover) deleteInOrder(ctx context.Context, targets []*live.Existing, r
 		done, failed := api.Each(round, func(e *live.Existing) error {
 			d := deletion{target: e, afterFailure: err != nil}
 			d.hadChildren = slices.ContainsFunc(deleted, func(child *live.Existing) bool { return api.HasPrefixFold(child.ID, e.ID+"/") })
-			return report.Track(e.Type, e.Name, api.StateDeleting, api.StateDeleted, func() error { return c.delete(ctx, d) })
+			return report.Track(e.Type, e.Name, azure.StateDeleting, azure.StateDeleted, func() error { return c.delete(ctx, d) })
 		})
 		deleted = append(deleted, done...)
 		if err == nil {

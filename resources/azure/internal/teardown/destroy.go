@@ -14,6 +14,7 @@ import (
 
 	"azrig/internal/list"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/deployment"
 	"azrig/resources/azure/internal/live"
@@ -37,38 +38,11 @@ type Remover struct {
 	Forget func()
 }
 
-// DestroyOptions widens or shortens [Remover.Destroy].
-type DestroyOptions struct {
-	// WholeGroup deletes the group with all that is in it, whoever made it.
-	// It is refused if the group holds an image or a gallery, unless Images is set.
-	WholeGroup, Images bool
-	// BatchAccounts deletes those too, and with them the quota that they were granted.
-	BatchAccounts bool
-	// Used deletes data that others use. Servers names the VMs that count as data, as they serve files.
-	Used    bool
-	Servers []string
-	// NoWait returns once Azure has begun. If the group is to go, that is all it
-	// takes. Otherwise only the machines can be begun, and the cluster's other
-	// resources are Kept until Destroy is called again.
-	NoWait bool
-}
-
-// Destroyed is what became of a group's resources, and of the cluster's role
-// assignments and peerings outside it. After an error, Kept includes those
-// that were to be deleted and may still exist.
-type Destroyed struct {
-	Deleted, Kept []live.Resource
-	GroupDeleted  bool
-	// Deleting and GroupDeleting are what was begun and not awaited.
-	Deleting      []live.Resource
-	GroupDeleting bool
-}
-
 // Destroy deletes the cluster's tagged resources, but never an image or a
 // gallery, nor what [Remover.Spared] gives a reason for. If it leaves something because others
 // use it, that is an error. It deletes the group if azrig made it and it is then
 // empty. It has work to do even if the group is gone, since roles and peerings lie outside it.
-func (c *Remover) Destroy(ctx context.Context, cluster resources.Cluster, o DestroyOptions, report func(api.Progress)) (Destroyed, error) {
+func (c *Remover) Destroy(ctx context.Context, cluster resources.Cluster, o azure.DestroyOptions, report func(azure.Progress)) (azure.Destroyed, error) {
 	track := api.NewReporter(report)
 	if o.WholeGroup && !o.Images {
 		if kept, err := c.checkNoImages(ctx, cluster); err != nil {
@@ -77,7 +51,7 @@ func (c *Remover) Destroy(ctx context.Context, cluster resources.Cluster, o Dest
 	}
 	s, err := c.SurveyToDelete(ctx, cluster, track)
 	if s == nil {
-		return Destroyed{}, err
+		return azure.Destroyed{}, err
 	}
 	lacking, unknown := c.markKept(ctx, s)
 	if unknown != nil {
@@ -96,7 +70,7 @@ func (c *Remover) Destroy(ctx context.Context, cluster resources.Cluster, o Dest
 }
 
 // destroySurveyed goes on after err, but then leaves a group that it would have emptied.
-func (c *Remover) destroySurveyed(ctx context.Context, s *live.Survey, o DestroyOptions, err error, track api.Reporter) (Destroyed, error) {
+func (c *Remover) destroySurveyed(ctx context.Context, s *live.Survey, o azure.DestroyOptions, err error, track api.Reporter) (azure.Destroyed, error) {
 	inside := s.Deletable(s.All())
 	inside = append(inside, c.insightsLeftovers(ctx, s, inside)...)
 	ownGroup := s.MadeGroup()
@@ -105,7 +79,7 @@ func (c *Remover) destroySurveyed(ctx context.Context, s *live.Survey, o Destroy
 		_, unpurged := c.Remove(ctx, s, inside, track)
 		err = errors.Join(err, unpurged)
 	}
-	var result Destroyed
+	var result azure.Destroyed
 	err = errors.Join(err, unread)
 	switch {
 	case s.Group != nil && o.WholeGroup, ownGroup && o.NoWait && goesWithGroup(s, inside):
@@ -162,26 +136,26 @@ func (c *Remover) outside(ctx context.Context, s *live.Survey, wholeGroup bool) 
 	return found, err
 }
 
-func (c *Remover) checkNoImages(ctx context.Context, cluster resources.Cluster) (Destroyed, error) {
+func (c *Remover) checkNoImages(ctx context.Context, cluster resources.Cluster) (azure.Destroyed, error) {
 	s, err := c.Reader.SurveyWithImages(ctx, cluster)
 	if err != nil {
-		return Destroyed{}, err
+		return azure.Destroyed{}, err
 	}
 	images := list.Filter(s.All(), func(e *live.Existing) bool { return e.Is(arm.TypeImage, arm.TypeGallery) })
 	if len(images) == 0 {
-		return Destroyed{}, nil
+		return azure.Destroyed{}, nil
 	}
 	return outcome(s, nil, nil), api.Refuse("destroy without --whole-group, or move or delete the images first",
-		"group %s holds captured images: %s", cluster.Group, api.ListOf(list.Map(images, func(e *live.Existing) string { return api.Label(e.Type, e.Name) })))
+		"group %s holds captured images: %s", cluster.Group, azure.ListOf(list.Map(images, func(e *live.Existing) string { return azure.Label(e.Type, e.Name) })))
 }
 
-func (c *Remover) destroyGroup(ctx context.Context, s *live.Survey, outside []*live.Existing, noWait bool, report api.Reporter) (Destroyed, error) {
+func (c *Remover) destroyGroup(ctx context.Context, s *live.Survey, outside []*live.Existing, noWait bool, report api.Reporter) (azure.Destroyed, error) {
 	result, left := c.Remove(ctx, s, outside, report)
 	name := s.Cluster.Group
 	inside := list.Map(s.All(), s.Resource)
 	var err error
 	if noWait {
-		report(api.Progress{Type: arm.TypeGroup, Name: name, State: api.StateDeleting})
+		report(azure.Progress{Type: arm.TypeGroup, Name: name, State: azure.StateDeleting})
 		_, err = c.API.Groups.BeginDelete(ctx, name, nil)
 		err = api.Explain(api.UnlessAbsent(err), arm.TypeGroup, name)
 	} else {
@@ -203,26 +177,26 @@ func (c *Remover) destroyGroup(ctx context.Context, s *live.Survey, outside []*l
 
 // beginMachines starts the deletions that stop most of the cost. Peerings stay
 // for as long as their network does.
-func (c *Remover) beginMachines(ctx context.Context, s *live.Survey, outside []*live.Existing, report api.Reporter) (Destroyed, error) {
+func (c *Remover) beginMachines(ctx context.Context, s *live.Survey, outside []*live.Existing, report api.Reporter) (azure.Destroyed, error) {
 	if s.Group != nil {
 		outside = slices.DeleteFunc(outside, func(e *live.Existing) bool { return e.Is(arm.TypePeering) })
 	}
 	result, left := c.Remove(ctx, s, outside, report)
 	machines := s.Deletable(list.Filter(s.All(), func(e *live.Existing) bool { return e.Has(arm.HasHosts) }))
 	begun, err := api.Each(machines, func(e *live.Existing) error {
-		report(api.Progress{Type: e.Type, Name: e.Name, State: api.StateDeleting})
+		report(azure.Progress{Type: e.Type, Name: e.Name, State: azure.StateDeleting})
 		return api.Explain(api.UnlessAbsent(c.deleteOnce(ctx, e, false)), e.Type, e.Name)
 	})
 	for _, e := range begun {
 		result.Deleting = append(result.Deleting, list.Map(append([]*live.Existing{e}, s.DisksOf(e)...), s.Resource)...)
 	}
-	result.Kept = slices.DeleteFunc(result.Kept, func(r live.Resource) bool { return slices.Contains(result.Deleting, r) })
+	result.Kept = slices.DeleteFunc(result.Kept, func(r azure.Resource) bool { return slices.Contains(result.Deleting, r) })
 	return result, errors.Join(left, err)
 }
 
 // DeleteGroupIfEmpty looks again, since deleting took minutes in which someone
 // may have put something in the group.
-func (c *Remover) DeleteGroupIfEmpty(ctx context.Context, cluster resources.Cluster, result *Destroyed, report api.Reporter) error {
+func (c *Remover) DeleteGroupIfEmpty(ctx context.Context, cluster resources.Cluster, result *azure.Destroyed, report api.Reporter) error {
 	if len(result.Kept) > 0 {
 		return nil
 	}
@@ -230,7 +204,7 @@ func (c *Remover) DeleteGroupIfEmpty(ctx context.Context, cluster resources.Clus
 	if err != nil {
 		return err
 	}
-	deleted := list.Map(result.Deleted, func(r live.Resource) *live.Existing { return &live.Existing{ID: r.ID} })
+	deleted := list.Map(result.Deleted, func(r azure.Resource) *live.Existing { return &live.Existing{ID: r.ID} })
 	result.Kept = outcome(s, nil, deleted).Kept
 	if len(result.Kept) > 0 {
 		return nil
@@ -241,7 +215,7 @@ func (c *Remover) DeleteGroupIfEmpty(ctx context.Context, cluster resources.Clus
 }
 
 func (c *Remover) deleteGroup(ctx context.Context, name string, report api.Reporter) error {
-	return report.Track(arm.TypeGroup, name, api.StateDeleting, api.StateDeleted, func() error {
+	return report.Track(arm.TypeGroup, name, azure.StateDeleting, azure.StateDeleted, func() error {
 		return api.UnlessAbsent(api.Await(ctx, func(ctx context.Context) (*runtime.Poller[armresources.ResourceGroupsClientDeleteResponse], error) {
 			return c.API.Groups.BeginDelete(ctx, name, nil)
 		}))

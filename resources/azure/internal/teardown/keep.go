@@ -9,6 +9,7 @@ import (
 
 	"azrig/internal/list"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/azure/internal/tag"
@@ -100,5 +101,5 @@ func refuseKeptGroup(s *live.Survey) error {
 		return nil
 	}
 	return api.Refuse("destroy without --whole-group, or set keep = false in the config of cluster "+kept[0].Owner(),
-		"%s in group %s is kept: %s", api.Label(kept[0].Type, kept[0].Name), s.Cluster.Group, kept[0].KeepReason())
+		"%s in group %s is kept: %s", azure.Label(kept[0].Type, kept[0].Name), s.Cluster.Group, kept[0].KeepReason())
 }

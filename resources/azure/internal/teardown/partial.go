@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/deployment"
 	"azrig/resources/azure/internal/live"
@@ -16,7 +17,7 @@ import (
 
 // DeleteVM deletes one of the cluster's VMs with its interface, disks, address,
 // security group and roles, or whichever of them are left.
-func (c *Remover) DeleteVM(ctx context.Context, cluster resources.Cluster, name string, report func(api.Progress)) error {
+func (c *Remover) DeleteVM(ctx context.Context, cluster resources.Cluster, name string, report func(azure.Progress)) error {
 	s, err := c.Reader.Survey(ctx, cluster)
 	if err == nil {
 		err = c.Reader.ReadRolesIfUsed(ctx, s)
@@ -39,7 +40,7 @@ func partsOf(s *live.Survey, m resources.Machine) ([]*live.Existing, error) {
 
 // DeleteNodes deletes some of the cluster's OnDemand machines with their
 // interfaces, disks, addresses and roles, or whichever of them are left.
-func (c *Remover) DeleteNodes(ctx context.Context, cluster resources.Cluster, nodes []resources.Machine, report func(api.Progress)) error {
+func (c *Remover) DeleteNodes(ctx context.Context, cluster resources.Cluster, nodes []resources.Machine, report func(azure.Progress)) error {
 	track := api.NewReporter(report)
 	if err := c.cancelNodes(ctx, cluster, nodes, track); err != nil {
 		return err
@@ -83,13 +84,13 @@ func (c *Remover) cancelOnDemand(ctx context.Context, cluster resources.Cluster,
 
 // RemoveCreated deletes those of a deployment's resources that may exist and are
 // still the cluster's, with what Azure has added for them.
-func (c *Remover) RemoveCreated(ctx context.Context, s *live.Survey, created []live.Resource, report api.Reporter) (Destroyed, error) {
+func (c *Remover) RemoveCreated(ctx context.Context, s *live.Survey, created []azure.Resource, report api.Reporter) (azure.Destroyed, error) {
 	targets := among(s, created)
 	return c.Remove(ctx, s, append(targets, c.insightsLeftovers(ctx, s, targets)...), report)
 }
 
 // among returns those of the resources that may exist, are still the cluster's, and are not kept.
-func among(s *live.Survey, created []live.Resource) []*live.Existing {
+func among(s *live.Survey, created []azure.Resource) []*live.Existing {
 	var tagged, untagged []*live.Existing
 	for _, r := range created {
 		switch e := s.Find(r.Type, r.Name); {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
 
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/azure/internal/tag"
@@ -41,7 +42,7 @@ func (c *Remover) withBelongings(ctx context.Context, s *live.Survey, targets []
 
 // Remove deletes the targets and their belongings. It goes on after a failure,
 // since all that is left is billed.
-func (c *Remover) Remove(ctx context.Context, s *live.Survey, targets []*live.Existing, report api.Reporter) (Destroyed, error) {
+func (c *Remover) Remove(ctx context.Context, s *live.Survey, targets []*live.Existing, report api.Reporter) (azure.Destroyed, error) {
 	if len(targets) == 0 {
 		return outcome(s, nil, nil), nil
 	}
@@ -67,12 +68,12 @@ func (c *Remover) dropEntries(ctx context.Context, s *live.Survey, deleted []*li
 
 // outcome sorts the group's resources, and the targets outside its list, by
 // whether they or their parents were deleted.
-func outcome(s *live.Survey, targets, deleted []*live.Existing) Destroyed {
+func outcome(s *live.Survey, targets, deleted []*live.Existing) azure.Destroyed {
 	gone := map[string]bool{}
 	for _, e := range deleted {
 		gone[strings.ToLower(e.ID)] = true
 	}
-	var result Destroyed
+	var result azure.Destroyed
 	unlisted := slices.DeleteFunc(slices.Clone(targets), func(e *live.Existing) bool { return s.Find(e.Type, e.Name) == e })
 	for _, e := range append(s.All(), unlisted...) {
 		const topLevel = 9 // the parts of /subscriptions/s/resourceGroups/g/providers/p/type/name

@@ -8,6 +8,7 @@ import (
 
 	"azrig/internal/list"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/azure/internal/usage"
@@ -16,7 +17,7 @@ import (
 
 // spare marks what a destroy must leave because others use it, and all that that
 // needs. After an error all data is marked, so that the rest can still be deleted.
-func (c *Remover) spare(ctx context.Context, s *live.Survey, o DestroyOptions) error {
+func (c *Remover) spare(ctx context.Context, s *live.Survey, o azure.DestroyOptions) error {
 	s.BatchAccountsToo = o.BatchAccounts || o.WholeGroup
 	search := usage.Search{Survey: s, Client: c.Usage, Servers: o.Servers, OutsidersOnly: o.WholeGroup}
 	candidates := s.All()
@@ -38,7 +39,7 @@ func (c *Remover) spare(ctx context.Context, s *live.Survey, o DestroyOptions) e
 	}
 	for _, e := range inUse(s) {
 		if e.Is(arm.TypeVM, arm.TypeBastion) || e.Has(arm.InSubnet) || len(endpointsOf(s, e)) > 0 {
-			user := api.Label(e.Type, e.Name)
+			user := azure.Label(e.Type, e.Name)
 			markUsed(neededBy(s, e), user)
 			tenant = cmp.Or(tenant, user)
 		}
@@ -88,7 +89,7 @@ func neededBy(s *live.Survey, e *live.Existing) []*live.Existing {
 // Spared returns the resources that [Remover.Destroy] would leave though they are
 // the cluster's, each with its Reason. Without one, it adds the shares and containers
 // that would go from an account that stays. It only reads.
-func (c *Remover) Spared(ctx context.Context, cluster resources.Cluster, o DestroyOptions) ([]live.Resource, error) {
+func (c *Remover) Spared(ctx context.Context, cluster resources.Cluster, o azure.DestroyOptions) ([]azure.Resource, error) {
 	s, err := c.Reader.Survey(ctx, cluster)
 	if err != nil {
 		return nil, err
@@ -100,12 +101,12 @@ func (c *Remover) Spared(ctx context.Context, cluster resources.Cluster, o Destr
 	if o.WholeGroup {
 		return nil, cmp.Or(unread, refuseKeptGroup(s), refuseUsedGroup(s))
 	}
-	all := list.Map(s.All(), func(e *live.Existing) live.Resource { return kept(s, e) })
-	return slices.DeleteFunc(all, func(r live.Resource) bool { return r.Reason == "" && !arm.TypeOf(r.Type).Has(arm.Untagged) }), nil
+	all := list.Map(s.All(), func(e *live.Existing) azure.Resource { return kept(s, e) })
+	return slices.DeleteFunc(all, func(r azure.Resource) bool { return r.Reason == "" && !arm.TypeOf(r.Type).Has(arm.Untagged) }), nil
 }
 
 // kept describes a resource that is left.
-func kept(s *live.Survey, e *live.Existing) live.Resource {
+func kept(s *live.Survey, e *live.Existing) azure.Resource {
 	r := s.Resource(e)
 	if r.Owned || r.Keep || e.UsedBy != "" {
 		r.Reason = s.ReasonToKeep(e)
@@ -119,7 +120,7 @@ func refuseUsedGroup(s *live.Survey) error {
 		return nil
 	}
 	return api.Refuse("destroy that first, or pass --delete-used to delete the data from under it",
-		"%s in group %s is in use by %s", api.Label(used[0].Type, used[0].Name), s.Cluster.Group, used[0].UsedBy)
+		"%s in group %s is in use by %s", azure.Label(used[0].Type, used[0].Name), s.Cluster.Group, used[0].UsedBy)
 }
 
 // leftInUse is the error of a destroy that had to leave something.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/internal/arm"
@@ -17,7 +18,7 @@ import (
 // imageWord leaves out the gallery, which a config need not name.
 func imageWord(i resources.Image) string {
 	i = i.ByName()
-	return "image@" + api.Digest([]byte(strings.ToLower(i.Group + "/" + i.Name + "/" + i.Version)))[:8]
+	return "image@" + azure.Digest([]byte(strings.ToLower(i.Group + "/" + i.Name + "/" + i.Version)))[:8]
 }
 
 // ImageUsers names, by its id in lower case, something in the subscription that boots each of some

@@ -16,6 +16,7 @@ import (
 
 	"azrig/internal/list"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/azure/internal/tag"
@@ -32,33 +33,25 @@ type Client struct {
 // uses of other people's. A hash of the cluster's name and a number follow.
 const usesTagPrefix = "azrig-uses-"
 
-// Uses is what a cluster's machines use and the cluster does not own.
-type Uses struct {
-	// Accounts are the names of storage accounts.
-	Accounts []string
-	// Servers are names or private addresses, in the cluster's network or one peered with it.
-	Servers []string
-	// Images are the gallery versions that its partitions name, which no resource shows while they have no node.
-	Images []resources.Image
-}
-
 func accountWord(name string) string { return strings.ToLower(name) }
 
 // serverWord has a hash of the network, since an address means nothing without it.
 func (c *Client) serverWord(cluster resources.Cluster, group, network, server string) string {
 	id := c.API.ResourceID(cmp.Or(group, cluster.Group), arm.TypeNetwork, network)
-	return strings.ToLower(server) + "@" + api.Digest([]byte(strings.ToLower(id)))[:8]
+	return strings.ToLower(server) + "@" + azure.Digest([]byte(strings.ToLower(id)))[:8]
 }
 
 func bastionWord(group, name string) string {
-	return "bastion@" + api.Digest([]byte(strings.ToLower(group + "/" + name)))[:8]
+	return "bastion@" + azure.Digest([]byte(strings.ToLower(group + "/" + name)))[:8]
 }
 
-func usesTagsOf(cluster string) string { return usesTagPrefix + api.Digest([]byte(cluster))[:8] + "-" }
+func usesTagsOf(cluster string) string {
+	return usesTagPrefix + azure.Digest([]byte(cluster))[:8] + "-"
+}
 
 // RecordUses keeps, on the cluster's group, what it uses, so that a destroy of
 // the owner spares that. It writes only if that has changed.
-func (c *Client) RecordUses(ctx context.Context, cluster resources.Cluster, uses Uses) error {
+func (c *Client) RecordUses(ctx context.Context, cluster resources.Cluster, uses azure.Uses) error {
 	group, err := c.API.ReadGroup(ctx, cluster.Group)
 	if group == nil || err != nil {
 		return err

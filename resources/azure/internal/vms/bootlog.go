@@ -11,31 +11,28 @@ import (
 
 	sdkarm "github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
 
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
-	"azrig/resources/azure/internal/live"
 	"azrig/resources/internal/arm"
 )
-
-// ErrNoBootLog means that Azure keeps no boot log for a host, or will not show it.
-var ErrNoBootLog = errors.New("no boot log is offered")
 
 const maxBootLog = 64 << 20
 
 // BootLog returns what a host has written to its serial console. It is empty
-// until Azure first saves it. If asking again is pointless, the error wraps [ErrNoBootLog].
-func (c *Client) BootLog(ctx context.Context, h live.Host) (string, error) {
+// until Azure first saves it. If asking again is pointless, the error wraps [azure.ErrNoBootLog].
+func (c *Client) BootLog(ctx context.Context, h azure.Host) (string, error) {
 	if h.Node != nil {
-		return "", fmt.Errorf("%w for a pool's nodes", ErrNoBootLog)
+		return "", fmt.Errorf("%w for a pool's nodes", azure.ErrNoBootLog)
 	}
 	link, err := c.bootLogLink(ctx, h)
 	if api.HasStatus(err, http.StatusBadRequest, http.StatusForbidden, http.StatusConflict) {
-		return "", fmt.Errorf("%w: %w", ErrNoBootLog, api.Explain(err, arm.TypeVM, h.Name))
+		return "", fmt.Errorf("%w: %w", azure.ErrNoBootLog, api.Explain(err, arm.TypeVM, h.Name))
 	}
 	if err != nil {
 		return "", api.Explain(err, arm.TypeVM, h.Name)
 	}
 	if link == "" {
-		return "", fmt.Errorf("%w for %s", ErrNoBootLog, h.Name)
+		return "", fmt.Errorf("%w for %s", azure.ErrNoBootLog, h.Name)
 	}
 	log, err := c.download(ctx, link)
 	if withLink, ok := errors.AsType[*url.Error](err); ok {
@@ -47,7 +44,7 @@ func (c *Client) BootLog(ctx context.Context, h live.Host) (string, error) {
 	return log, nil
 }
 
-func (c *Client) bootLogLink(ctx context.Context, h live.Host) (string, error) {
+func (c *Client) bootLogLink(ctx context.Context, h azure.Host) (string, error) {
 	id, err := sdkarm.ParseResourceID(h.ResourceID)
 	if err != nil {
 		return "", err
@@ -80,7 +77,7 @@ func (c *Client) download(ctx context.Context, link string) (string, error) {
 	case http.StatusNotFound:
 		return "", nil
 	case http.StatusForbidden:
-		return "", fmt.Errorf("%w: its storage account refuses this machine", ErrNoBootLog)
+		return "", fmt.Errorf("%w: its storage account refuses this machine", azure.ErrNoBootLog)
 	}
 	return "", fmt.Errorf("storage answered %d", resp.StatusCode)
 }

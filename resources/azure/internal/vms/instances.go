@@ -12,13 +12,14 @@ import (
 
 	"azrig/internal/list"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/internal/arm"
 )
 
 // setOf returns the name of a host's scale set, which is empty for a single VM.
-func setOf(h live.Host) string {
+func setOf(h azure.Host) string {
 	if parent := path.Dir(path.Dir(h.ResourceID)); strings.HasSuffix(strings.ToLower(path.Dir(parent)), strings.ToLower(arm.TypeScaleSet)) {
 		return path.Base(parent)
 	}
@@ -26,8 +27,8 @@ func setOf(h live.Host) string {
 }
 
 // bySet groups hosts by [setOf].
-func bySet(hosts []live.Host) map[string][]live.Host {
-	sets := map[string][]live.Host{}
+func bySet(hosts []azure.Host) map[string][]azure.Host {
+	sets := map[string][]azure.Host{}
 	for _, h := range hosts {
 		sets[setOf(h)] = append(sets[setOf(h)], h)
 	}
@@ -36,7 +37,7 @@ func bySet(hosts []live.Host) map[string][]live.Host {
 
 // DeleteInstances deletes these very instances of scale sets, which lowers
 // each set's capacity by as many.
-func (c *Client) DeleteInstances(ctx context.Context, cluster resources.Cluster, hosts []live.Host, report func(api.Progress)) (err error) {
+func (c *Client) DeleteInstances(ctx context.Context, cluster resources.Cluster, hosts []azure.Host, report func(azure.Progress)) (err error) {
 	sets := bySet(hosts)
 	track := api.NewReporter(report)
 	if vms := sets[""]; vms != nil {
@@ -49,30 +50,30 @@ func (c *Client) DeleteInstances(ctx context.Context, cluster resources.Cluster,
 }
 
 // ShrinkBack deletes, by name, the instances that scale sets did not have before.
-func (c *Client) ShrinkBack(ctx context.Context, s *live.Survey, before map[string][]live.Host, report api.Reporter) (deleted []live.Resource, err error) {
+func (c *Client) ShrinkBack(ctx context.Context, s *live.Survey, before map[string][]azure.Host, report api.Reporter) (deleted []azure.Resource, err error) {
 	for _, set := range s.All() {
 		had, grew := before[set.Name]
 		if !grew || !set.Is(arm.TypeScaleSet) {
 			continue
 		}
 		hosts, failed := c.Reader.InstancesOf(ctx, s.Cluster.Group, set)
-		added := slices.DeleteFunc(hosts, func(h live.Host) bool {
-			return slices.ContainsFunc(had, func(old live.Host) bool { return strings.EqualFold(old.ResourceID, h.ResourceID) })
+		added := slices.DeleteFunc(hosts, func(h azure.Host) bool {
+			return slices.ContainsFunc(had, func(old azure.Host) bool { return strings.EqualFold(old.ResourceID, h.ResourceID) })
 		})
 		if failed == nil && len(added) > 0 {
 			failed = c.shrink(ctx, s.Cluster.Group, set.Name, added, report)
 		}
 		err = errors.Join(err, failed)
 		if failed == nil {
-			deleted = append(deleted, list.Map(added, func(h live.Host) live.Resource {
-				return live.Resource{ID: h.ResourceID, Type: arm.TypeScaleSet + "/virtualMachines", Name: h.Name, Owned: true}
+			deleted = append(deleted, list.Map(added, func(h azure.Host) azure.Resource {
+				return azure.Resource{ID: h.ResourceID, Type: arm.TypeScaleSet + "/virtualMachines", Name: h.Name, Owned: true}
 			})...)
 		}
 	}
 	return deleted, err
 }
 
-func (c *Client) shrink(ctx context.Context, group, set string, hosts []live.Host, report api.Reporter) error {
+func (c *Client) shrink(ctx context.Context, group, set string, hosts []azure.Host, report api.Reporter) error {
 	ids := armcompute.VirtualMachineScaleSetVMInstanceRequiredIDs{InstanceIDs: list.Map(hosts, instanceID)}
 	return report.Track(arm.TypeScaleSet, set, "shrinking", "shrunk", func() error {
 		return api.Await(ctx, func(ctx context.Context) (*runtime.Poller[armcompute.VirtualMachineScaleSetsClientDeleteInstancesResponse], error) {
@@ -81,4 +82,4 @@ func (c *Client) shrink(ctx context.Context, group, set string, hosts []live.Hos
 	})
 }
 
-func instanceID(h live.Host) *string { return new(path.Base(h.ResourceID)) }
+func instanceID(h azure.Host) *string { return new(path.Base(h.ResourceID)) }

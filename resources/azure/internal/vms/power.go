@@ -14,6 +14,7 @@ import (
 
 	"azrig/internal/list"
 	"azrig/resources"
+	"azrig/resources/azure"
 	"azrig/resources/azure/internal/api"
 	"azrig/resources/azure/internal/live"
 	"azrig/resources/azure/internal/tag"
@@ -30,8 +31,8 @@ type Client struct {
 const maxPowerCalls = 50
 
 // Deallocate stops hosts and their charges, and erases their local disks.
-func (c *Client) Deallocate(ctx context.Context, cluster resources.Cluster, hosts []live.Host, report func(api.Progress)) error {
-	vm := func(h live.Host) error {
+func (c *Client) Deallocate(ctx context.Context, cluster resources.Cluster, hosts []azure.Host, report func(azure.Progress)) error {
+	vm := func(h azure.Host) error {
 		if err := c.markStopped(ctx, cluster, h, true); err != nil {
 			return err
 		}
@@ -47,8 +48,8 @@ func (c *Client) Deallocate(ctx context.Context, cluster resources.Cluster, host
 
 // Start starts hosts that are stopped or evicted. Single VMs go first, since
 // they are the servers that a scale set's hosts boot against.
-func (c *Client) Start(ctx context.Context, cluster resources.Cluster, hosts []live.Host, report func(api.Progress)) error {
-	vm := func(h live.Host) error {
+func (c *Client) Start(ctx context.Context, cluster resources.Cluster, hosts []azure.Host, report func(azure.Progress)) error {
+	vm := func(h azure.Host) error {
 		if err := api.Await(ctx, func(ctx context.Context) (*runtime.Poller[armcompute.VirtualMachinesClientStartResponse], error) {
 			return c.API.VMs.BeginStart(ctx, cluster.Group, path.Base(h.ResourceID), nil)
 		}); err != nil {
@@ -66,12 +67,12 @@ func (c *Client) Start(ctx context.Context, cluster resources.Cluster, hosts []l
 	if err := starting.apply(vms); err != nil {
 		return err
 	}
-	return starting.apply(slices.DeleteFunc(slices.Clone(hosts), func(h live.Host) bool { return setOf(h) == "" }))
+	return starting.apply(slices.DeleteFunc(slices.Clone(hosts), func(h azure.Host) bool { return setOf(h) == "" }))
 }
 
 // Restart reboots hosts on the hardware that they have, even if they hang. Their local disks are kept.
-func (c *Client) Restart(ctx context.Context, cluster resources.Cluster, hosts []live.Host, report func(api.Progress)) error {
-	vm := func(h live.Host) error {
+func (c *Client) Restart(ctx context.Context, cluster resources.Cluster, hosts []azure.Host, report func(azure.Progress)) error {
+	vm := func(h azure.Host) error {
 		return api.Await(ctx, func(ctx context.Context) (*runtime.Poller[armcompute.VirtualMachinesClientRestartResponse], error) {
 			return c.API.VMs.BeginRestart(ctx, cluster.Group, path.Base(h.ResourceID), nil)
 		})
@@ -86,7 +87,7 @@ func (c *Client) Restart(ctx context.Context, cluster resources.Cluster, hosts [
 
 // markStopped tells a spot VM that was stopped from one that was evicted, which
 // Azure does not. One with a stage never counts as evicted.
-func (c *Client) markStopped(ctx context.Context, cluster resources.Cluster, h live.Host, stopped bool) error {
+func (c *Client) markStopped(ctx context.Context, cluster resources.Cluster, h azure.Host, stopped bool) error {
 	if h.Stage != "" || !slices.ContainsFunc(cluster.Machines, func(m resources.Machine) bool { return m.Name == h.Machine && m.Spot }) {
 		return nil
 	}
@@ -102,13 +103,13 @@ func (c *Client) markStopped(ctx context.Context, cluster resources.Cluster, h l
 // powerSwitch is one action, in its form for a VM and for a scale set.
 type powerSwitch struct {
 	during, after string
-	vm            func(live.Host) error
+	vm            func(azure.Host) error
 	set           func(name string, ids *armcompute.VirtualMachineScaleSetVMInstanceIDs) error
 	report        api.Reporter
 }
 
 // apply goes on after a failure.
-func (s powerSwitch) apply(hosts []live.Host) (err error) {
+func (s powerSwitch) apply(hosts []azure.Host) (err error) {
 	var mu sync.Mutex
 	var work sync.WaitGroup
 	slots := make(chan struct{}, maxPowerCalls)

@@ -22,6 +22,7 @@ import (
 	"azrig/internal/testenv"
 	"azrig/resources"
 	"azrig/resources/azure"
+	"azrig/resources/azure/sdk"
 	"azrig/resources/rehearsal/internal/arm"
 	"azrig/resources/rehearsal/internal/document"
 	"azrig/resources/rehearsal/internal/fault"
@@ -62,7 +63,7 @@ type rig struct {
 	ctx     context.Context
 	home    string
 	fakes   *fakeNodes
-	client  *azure.Client
+	client  *sdk.Client
 	notices []string
 	// byHand is set during a request that a test wrote, which may be wrong on purpose.
 	byHand atomic.Bool
@@ -102,7 +103,7 @@ func (r *rig) another(faults ...fault.Fault) *rig {
 		OnNotice: func(text string) { next.notices = append(next.notices, text) }})
 	r.Cleanup(func() { cancel(); next.must(next.Close()) })
 	var err error
-	next.client, err = azure.NewClient(azure.Options{Subscription: testSubscription, Transport: next.Plane,
+	next.client, err = sdk.NewClient(sdk.Options{Subscription: testSubscription, Transport: next.Plane,
 		Token: func(context.Context) (string, error) { return arm.Token, nil }})
 	r.must(err)
 	return next
