@@ -16,11 +16,29 @@ import (
 	"golang.org/x/crypto/argon2"
 )
 
+// known has each sum so far, since a build asks for the same one many times.
+// Its lock is held while one is made, so that many hosts do not each take 19 MiB.
+var known = struct {
+	sync.Mutex
+	sums map[input]string
+}{sums: map[input]string{}}
+
+type input struct {
+	secret [sha256.Size]byte
+	salt   string
+}
+
 // sum has the cost that OWASP gives as Argon2id's least. Changing it would make
 // every secret look changed.
 func sum(secret []byte, salt string) string {
 	const passes, memoryKiB, threads, keyBytes = 2, 19 << 10, 1, 16
-	return hex.EncodeToString(argon2.IDKey(secret, []byte(salt), passes, memoryKiB, threads, keyBytes))
+	known.Lock()
+	defer known.Unlock()
+	in := input{sha256.Sum256(secret), salt}
+	if known.sums[in] == "" {
+		known.sums[in] = hex.EncodeToString(argon2.IDKey(secret, []byte(salt), passes, memoryKiB, threads, keyBytes))
+	}
+	return known.sums[in]
 }
 
 // prefix returns what comes before a digest's sum.
@@ -32,25 +50,16 @@ func prefix(digest string) string {
 // Salted makes the digests of one secret, as SALT.SUM. New ones share a salt,
 // so that many hosts cost one computation. The zero value is ready for use.
 type Salted struct {
-	mu sync.Mutex
+	chosen sync.Once
 	// salt is the one for new digests.
-	salt   string
-	bySalt map[string]string
+	salt string
 }
 
 // Of returns the secret's digest under the salt of another digest, if one is given.
 func (s *Salted) Of(secret []byte, like string) string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.bySalt == nil {
-		s.bySalt = map[string]string{}
-		s.salt = cmp.Or(prefix(like), rand.Text())
-	}
+	s.chosen.Do(func() { s.salt = cmp.Or(prefix(like), rand.Text()) })
 	salt := cmp.Or(prefix(like), s.salt)
-	if s.bySalt[salt] == "" {
-		s.bySalt[salt] = salt + "." + sum(secret, salt)
-	}
-	return s.bySalt[salt]
+	return salt + "." + sum(secret, salt)
 }
 
 // Key makes digests against which nobody can test a guess without it.
