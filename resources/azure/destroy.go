@@ -1,6 +1,6 @@
 package azure
 
-// DestroyOptions widens or shortens [Remover.Destroy].
+// DestroyOptions widens or shortens a destroy.
 type DestroyOptions struct {
 	// WholeGroup deletes the group with all that is in it, whoever made it.
 	// It is refused if the group holds an image or a gallery, unless Images is set.

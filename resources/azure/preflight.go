@@ -5,7 +5,7 @@ import (
 	"azrig/resources/preflight"
 )
 
-// PreflightOptions describes the build that [Checker.Preflight] judges.
+// PreflightOptions describes the build that preflight judges.
 type PreflightOptions struct {
 	// DeployOptions may lack the PublicKey.
 	DeployOptions
@@ -22,7 +22,7 @@ type PreflightOptions struct {
 	// Jumpless name the private machines that azrig signs in to, in a config whose public VMs cannot be a jump host.
 	Jumpless []string
 	// Skip drops checks' findings, and most of their requests. Skip the terms if
-	// [Checker.AcceptTerms] is to follow. What a skipped check of changes or of
+	// accepting terms is to follow. What a skipped check of changes or of
 	// an image's existence would have found still stops the deployment.
 	Skip []preflight.Check
 }

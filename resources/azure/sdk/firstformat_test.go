@@ -96,11 +96,8 @@ func TestAnUneditedNetworkOfTheFirstReleaseClaimsNoSubnet(t *testing.T) {
 func TestChildrenThatLeaveAResourceWithoutARecordAreNamed(t *testing.T) {
 	t.Parallel()
 	r := rehearse(t)
-	c := r.fullCluster()
-	c.Machines, c.NetAppAccounts = nil, nil
+	c := r.buildWithChildren()
 	n := c.Network
-	n.Routes = []resources.Route{{Name: "one", Subnet: "a", AddressPrefix: "10.3.0.0/24", NextHop: "10.0.0.9"}, {Name: "two", Subnet: "a", AddressPrefix: "10.4.0.0/24", NextHop: "10.0.0.9"}}
-	r.build(c)
 	for _, parent := range []string{arm.TypeNetwork + "/net", arm.TypeRouteTable + "/one", arm.TypeStorageAccount + "/store"} {
 		r.arrange(http.MethodPut, "/resourceGroups/rg/providers/"+parent+tagsSuffix, `{"properties":{"tags":{"azrig-cluster":"train","azrig-spec":"0123456789abcdef0123"}}}`)
 	}

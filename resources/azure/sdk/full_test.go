@@ -223,3 +223,13 @@ func TestDestroyWithoutWaitingInASharedGroup(t *testing.T) {
 	equal(t, false, rest.GroupDeleted)
 	equal(t, "", strings.Join(names(rest.Kept), " "))
 }
+
+// buildWithChildren builds the full cluster's network and storage, with two routes.
+func (r *rehearsed) buildWithChildren() resources.Cluster {
+	c := r.fullCluster()
+	c.Machines = nil
+	c.NetAppAccounts = nil
+	c.Network.Routes = []resources.Route{{Name: "one", Subnet: "a", AddressPrefix: "10.3.0.0/24", NextHop: "10.0.0.9"}, {Name: "two", Subnet: "a", AddressPrefix: "10.4.0.0/24", NextHop: "10.0.0.9"}}
+	r.build(c)
+	return c
+}

@@ -165,11 +165,8 @@ func TestTagsWaitForABusyResource(t *testing.T) {
 func TestUntaggedChildrenThatLeaveTheConfigAreOrphans(t *testing.T) {
 	t.Parallel()
 	r := rehearse(t)
-	c := r.fullCluster()
-	c.Machines, c.NetAppAccounts = nil, nil
+	c := r.buildWithChildren()
 	n := c.Network
-	n.Routes = []resources.Route{{Name: "one", Subnet: "a", AddressPrefix: "10.3.0.0/24", NextHop: "10.0.0.9"}, {Name: "two", Subnet: "a", AddressPrefix: "10.4.0.0/24", NextHop: "10.0.0.9"}}
-	r.build(c)
 	r.byHand(arm.TypeNetwork, "net", map[string]string{"properties.subnets+": `{"name":"theirs","properties":{"addressPrefix":"10.0.9.0/24"}}`})
 	n.Subnets, n.Routes, n.Peerings, c.StorageAccounts[0].Containers = slices.Delete(n.Subnets, 1, 2), n.Routes[:1], nil, nil
 	c.Tags = map[string]string{"rewrites": "the records"}

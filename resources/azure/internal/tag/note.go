@@ -23,7 +23,7 @@ func WriteNotes(tags arm.Tags, holder string, notes ...azure.Note) {
 // OfNote returns the one tag that holds the note.
 func OfNote(n azure.Note) Set { return Set{notePrefix + n.Name: &n.Value} }
 
-// IsNote reports whether a tag holds a [azure.Note].
+// IsNote reports whether a tag holds an [azure.Note].
 func IsNote(name string) bool { return api.HasPrefixFold(name, notePrefix) }
 
 // Notes reads what [WriteNotes] wrote.
